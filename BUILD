@@ -1,0 +1,5 @@
+alias(
+    name = "sanesym",
+    actual = "//core:image",
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,18 @@
+// Every stated limit. docs/limits.md explains them.
+#pragma once
+
+#include <cstdint>
+
+namespace sanesym {
+
+inline constexpr uint64_t kMaxSymbols = 50'000'000;
+inline constexpr uint64_t kMaxSections = 2'000'000;
+inline constexpr uint64_t kMaxSegments = 1'000'000;
+inline constexpr uint64_t kMaxNameBytes = uint64_t{1} << 20;
+inline constexpr uint64_t kMaxStringTableBytes = (uint64_t{1} << 32) - 2;
+// Names may share their bytes, so comparing them can cost far more than the file's length.
+inline constexpr uint64_t kMaxComparedNameBytes = uint64_t{1} << 32;
+inline constexpr uint64_t kMaxDemangledBytes = uint64_t{1} << 20;
+inline constexpr uint64_t kMaxDecompressedBytes = uint64_t{16} << 30;
+
+}  // namespace sanesym
