@@ -2,7 +2,10 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "base",
-    srcs = glob(["*.cc"], exclude = ["*_test.cc"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
     hdrs = glob(["*.h"]),
     linkopts = ["-pthread"],
     visibility = ["//:__subpackages__"],

@@ -21,7 +21,9 @@ struct BigAllocator {
   BigAllocator(BigAllocator<Other> /*other*/) {}
 
   T* allocate(size_t count) { return static_cast<T*>(AllocateBig(count * sizeof(T))); }
-  void deallocate(T* memory, size_t count) { FreeBig(static_cast<void*>(memory), count * sizeof(T)); }
+  void deallocate(T* memory, size_t count) {
+    FreeBig(static_cast<void*>(memory), count * sizeof(T));
+  }
 
   template <typename Element>
   void construct(Element* place) {

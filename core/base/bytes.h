@@ -52,7 +52,8 @@ class ByteReader {
   }
 
   void Skip(uint64_t size) {
-    if (size > remaining()) [[unlikely]] return Invalidate();
+    if (size > remaining()) [[unlikely]]
+      return Invalidate();
     next_ += size;
   }
 
@@ -108,7 +109,8 @@ class ByteReader {
     for (unsigned shift = 0; next_ != end_ && shift < 16 * 7; shift += 7) {
       const uint8_t byte = *next_++;
       if (shift < 64) value |= uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) [[likely]] return kSigned && shift < 57 ? SignExtend(value, shift + 7) : value;
+      if (byte < 0x80) [[likely]]
+        return kSigned && shift < 57 ? SignExtend(value, shift + 7) : value;
     }
     Invalidate();
     return 0;

@@ -12,6 +12,7 @@ inline constexpr uint64_t kMaxNameBytes = uint64_t{1} << 20;
 inline constexpr uint64_t kMaxStringTableBytes = (uint64_t{1} << 32) - 2;
 // Names may share their bytes, so comparing them can cost far more than the file's length.
 inline constexpr uint64_t kMaxComparedNameBytes = uint64_t{1} << 32;
+inline constexpr uint64_t kMaxStubNameBytes = uint64_t{64} << 20;
 inline constexpr uint64_t kMaxDemangledBytes = uint64_t{1} << 20;
 inline constexpr uint64_t kMaxDecompressedBytes = uint64_t{16} << 30;
 

@@ -42,9 +42,10 @@ VersionedName SplitVersion(std::string_view spelled) {
   if (is_default) version.remove_prefix(1);
   // Go writes `@` into the names of types, and `@plt` is part of a stub's name.
   const bool is_version = version != "plt" && std::ranges::all_of(version, [](char c) {
-    return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ||
-           c == '_' || c == '.' || c == '-' || c == '+';
-  });
+                            return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') ||
+                                   (c >= '0' && c <= '9') || c == '_' || c == '.' || c == '-' ||
+                                   c == '+';
+                          });
   return is_version ? VersionedName{spelled.substr(0, at), !is_default} : VersionedName{spelled};
 }
 

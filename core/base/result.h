@@ -22,3 +22,9 @@ std::unexpected<Error> Fail(fmt::format_string<Arguments...> format, Arguments&&
 }
 
 }  // namespace sanesym
+
+// Returns from the calling function if the Result holds an error.
+#define SANESYM_TRY(result)                                                          \
+  do {                                                                               \
+    if (const auto& tried = (result); !tried) return std::unexpected(tried.error()); \
+  } while (false)

@@ -45,6 +45,7 @@ enum NoRegion : uint32_t {
   kEmptyRegion,
   kDamagedRegion,
   kDamagedDescriptorRegion,
+  kAbsentDescriptorRegion,
 };
 
 // A symbol as its table has it, in 24 bytes.

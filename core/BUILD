@@ -1,0 +1,28 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "image",
+    srcs = ["image.cc"],
+    hdrs = ["image.h"],
+    deps = [
+        "//core/adjust:architecture",
+        "//core/adjust:layout",
+        "//core/base",
+        "//core/elf",
+        "//core/file",
+        "//core/index",
+        "//core/sanitize",
+    ],
+)
+
+cc_library(
+    name = "demangle",
+    srcs = ["demangle.cc"],
+    hdrs = ["demangle.h"],
+    deps = [
+        "//core/base",
+        "//third_party:libiberty",
+    ],
+)

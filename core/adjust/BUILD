@@ -1,0 +1,35 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "layout",
+    srcs = ["layout.cc"],
+    hdrs = ["layout.h"],
+    visibility = ["//:__subpackages__"],
+    deps = ["//core/base"],
+)
+
+cc_library(
+    name = "architecture",
+    srcs = [
+        "aarch64.cc",
+        "arc.cc",
+        "architecture.cc",
+        "arm.cc",
+        "mips.cc",
+        "ppc64.cc",
+        "riscv.cc",
+        "s390.cc",
+        "stub_names.h",
+        "stubs.cc",
+        "x86.cc",
+    ],
+    hdrs = [
+        "architecture.h",
+        "stubs.h",
+    ],
+    visibility = ["//core:__pkg__"],
+    deps = [
+        "//core/base",
+        "//core/elf",
+    ],
+)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace sanesym {
+
+// Why a question has no answer.
+enum class Miss : uint8_t {
+  kGap,
+  kStripped,
+  kDamagedSymbols,
+  kOutsideImage,
+  kOffsetNotLoaded,
+  kOverlappingSegments,
+  kNoOffsets,
+  kOutsideFocus,
+};
+
+constexpr std::string_view Describe(Miss miss) {
+  switch (miss) {
+    case Miss::kGap:
+      return "no symbol covers this address";
+    case Miss::kStripped:
+      return "no symbol covers this address in this stripped file";
+    case Miss::kDamagedSymbols:
+      return "the file's symbols are damaged";
+    case Miss::kOutsideImage:
+      return "outside every segment and section";
+    case Miss::kOffsetNotLoaded:
+      return "no segment loads this offset";
+    case Miss::kOverlappingSegments:
+      return "several segments claim this place";
+    case Miss::kNoOffsets:
+      return "a debug file has no offsets; use the file that ran";
+    case Miss::kOutsideFocus:
+      return "outside the addresses that the image was opened for";
+  }
+  return {};
+}
+
+}  // namespace sanesym

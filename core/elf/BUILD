@@ -1,0 +1,32 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "elf",
+    srcs = [
+        "dynamic.cc",
+        "elf_file.cc",
+        "identity.cc",
+        "records.cc",
+        "symbol_table.cc",
+        "unwind_table.cc",
+    ],
+    hdrs = [
+        "dynamic.h",
+        "elf_file.h",
+        "identity.h",
+        "records.h",
+        "symbol_table.h",
+        "unwind_table.h",
+    ],
+    visibility = [
+        "//core:__pkg__",
+        "//core/adjust:__pkg__",
+        "//core/file:__pkg__",
+        "//fuzz:__subpackages__",
+    ],
+    deps = [
+        "//core/base",
+        "//third_party:libdeflate",
+        "//third_party:libelf",
+    ],
+)

@@ -1,0 +1,103 @@
+#include "core/elf/dynamic.h"
+
+#include <algorithm>
+
+#include "core/elf/records.h"
+
+namespace sanesym {
+namespace {
+
+std::optional<uint64_t> CountFromHash(const ElfFile& file, Bytes table) {
+  const bool wide = file.is_64_bit() && (file.machine() == EM_S390 || file.machine() == EM_ALPHA);
+  const size_t word = wide ? 8 : 4;
+  ByteReader reader(table, file.order());
+  reader.Skip(word);
+  const uint64_t chains = reader.Unsigned(word);
+  return reader.ok() ? std::optional(chains) : std::nullopt;
+}
+
+// The table ends with the chain of the highest bucket, whose last entry has bit 0 set.
+std::optional<uint64_t> CountFromGnuHash(const ElfFile& file, Bytes table) {
+  ByteReader reader(table, file.order());
+  const uint32_t buckets = reader.U32();
+  const uint32_t first_hashed = reader.U32();
+  const uint64_t bloom_words = reader.U32();
+  reader.Skip(4 + bloom_words * file.address_size());
+  uint64_t last = 0;
+  for (uint32_t bucket = 0; bucket < buckets && reader.ok(); ++bucket) {
+    last = std::max<uint64_t>(last, reader.U32());
+  }
+  if (last < first_hashed || last == 0)
+    return reader.ok() ? std::optional(first_hashed) : std::nullopt;
+  reader.Skip((last - first_hashed) * 4);
+  while (reader.ok() && (reader.U32() & 1) == 0) ++last;
+  return reader.ok() ? std::optional(last + 1) : std::nullopt;
+}
+
+void VisitTable(const ElfFile& file, Bytes table, bool has_addends,
+                const std::function<void(const Relocation&)>& visit) {
+  const auto without_addend = [](const auto& entry) {
+    return Relocation{ElfAddress(entry.r_offset), static_cast<uint32_t>(ELF64_R_TYPE(entry.r_info)),
+                      static_cast<uint32_t>(ELF64_R_SYM(entry.r_info))};
+  };
+  if (!has_addends) {
+    return ForEachRecord<Elf64_Rel>(file, table,
+                                    [&](const auto& entry) { visit(without_addend(entry)); });
+  }
+  ForEachRecord<Elf64_Rela>(file, table, [&](const Elf64_Rela& entry) {
+    Relocation relocation = without_addend(entry);
+    relocation.addend = entry.r_addend & file.max_address();
+    visit(relocation);
+  });
+}
+
+}  // namespace
+
+DynamicTable::DynamicTable(const ElfFile& file) : file_(file) {
+  const Elf64_Phdr* header = file.FindProgramHeader(PT_DYNAMIC);
+  if (header == nullptr) return;
+  const Bytes table = file.BytesAt(ElfAddress(header->p_vaddr));
+  const size_t count =
+      std::min<uint64_t>(table.size(), header->p_filesz) / RecordSize<Elf64_Dyn>(file);
+  entries_ = ReadRecords<Elf64_Dyn>(file, table, count);
+  entries_.erase(std::ranges::find(entries_, DT_NULL, &Elf64_Dyn::d_tag), entries_.end());
+}
+
+std::optional<uint64_t> DynamicTable::Value(int64_t tag) const {
+  const auto found = std::ranges::find(entries_, tag, &Elf64_Dyn::d_tag);
+  return found == entries_.end() ? std::nullopt : std::optional(found->d_un.d_val);
+}
+
+Bytes DynamicTable::BytesAt(int64_t tag) const {
+  const std::optional<uint64_t> address = Value(tag);
+  return address ? file_.BytesAt(ElfAddress(*address)) : Bytes();
+}
+
+std::optional<uint64_t> DynamicTable::SymbolCount() const {
+  if (file_.machine() == EM_MIPS && Value(DT_MIPS_SYMTABNO)) return Value(DT_MIPS_SYMTABNO);
+  if (const std::optional<uint64_t> count = CountFromHash(file_, BytesAt(DT_HASH))) return count;
+  return CountFromGnuHash(file_, BytesAt(DT_GNU_HASH));
+}
+
+void ForEachRelocation(const ElfFile& file, const std::function<void(const Relocation&)>& visit) {
+  // Sections come first because a static program has relocations but no PT_DYNAMIC.
+  uint64_t unvisited = file.bytes().size();
+  for (const ElfSection& section : file.sections()) {
+    if (!section.allocated() || (section.type != SHT_REL && section.type != SHT_RELA)) continue;
+    if (section.contents.size() > unvisited) return;  // Only overlapping sections add up to this.
+    unvisited -= section.contents.size();
+    VisitTable(file, section.contents, section.type == SHT_RELA, visit);
+  }
+  if (!file.sections().empty()) return;
+
+  const DynamicTable dynamic(file);
+  const auto visit_tag = [&](int64_t address_tag, int64_t size_tag, bool has_addends) {
+    const auto table = Slice(dynamic.BytesAt(address_tag), 0, dynamic.Value(size_tag).value_or(0));
+    VisitTable(file, table.value_or(Bytes()), has_addends, visit);
+  };
+  visit_tag(DT_REL, DT_RELSZ, false);
+  visit_tag(DT_RELA, DT_RELASZ, true);
+  visit_tag(DT_JMPREL, DT_PLTRELSZ, dynamic.Value(DT_PLTREL) == DT_RELA);
+}
+
+}  // namespace sanesym

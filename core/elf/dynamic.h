@@ -1,0 +1,41 @@
+// What the dynamic loader reads.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "core/base/bytes.h"
+#include "core/elf/elf_file.h"
+
+namespace sanesym {
+
+class DynamicTable {
+ public:
+  // Empty if the file has no PT_DYNAMIC.
+  explicit DynamicTable(const ElfFile& file);
+
+  [[nodiscard]] std::optional<uint64_t> Value(int64_t tag) const;
+  // From the address that the tag gives to the end of its segment.
+  [[nodiscard]] Bytes BytesAt(int64_t tag) const;
+  // No tag holds this number on most machines, so it comes from the hash tables.
+  [[nodiscard]] std::optional<uint64_t> SymbolCount() const;
+
+ private:
+  const ElfFile& file_;
+  std::vector<Elf64_Dyn> entries_;
+};
+
+struct Relocation {
+  ElfAddress place;
+  uint32_t type = 0;
+  // An index into the dynamic symbol table.
+  uint32_t symbol = 0;
+  // Unset where the ABI keeps it at `place`.
+  std::optional<uint64_t> addend;
+};
+
+// Visits the relocations that are applied when the file is loaded.
+void ForEachRelocation(const ElfFile& file, const std::function<void(const Relocation&)>& visit);
+
+}  // namespace sanesym

@@ -1,0 +1,29 @@
+// What ties a file to its debug file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/base/bytes.h"
+#include "core/elf/elf_file.h"
+
+namespace sanesym {
+
+// Of any length. Empty if the file has none.
+Bytes BuildId(const ElfFile& file);
+
+struct DebugLink {
+  std::string_view name;
+  uint32_t crc = 0;
+};
+
+std::optional<DebugLink> ReadDebugLink(const ElfFile& file);
+
+// The checksum that a debug link gives for its file.
+uint32_t DebugLinkCrc(Bytes file);
+
+// What to add to the debug file's addresses to get those of the file that ran.
+uint64_t PrelinkShift(const ElfFile& ran, const ElfFile& debug);
+
+}  // namespace sanesym

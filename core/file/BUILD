@@ -1,0 +1,18 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "file",
+    srcs = [
+        "debug_finder.cc",
+        "mapped_file.cc",
+    ],
+    hdrs = [
+        "debug_finder.h",
+        "mapped_file.h",
+    ],
+    visibility = ["//core:__pkg__"],
+    deps = [
+        "//core/base",
+        "//core/elf",
+    ],
+)

@@ -1,0 +1,171 @@
+#include "core/file/debug_finder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <utility>
+
+#include "core/elf/identity.h"
+
+namespace sanesym {
+namespace {
+
+constexpr std::string_view kSystemDebugDir = "/usr/lib/debug";
+
+std::string RealPath(const std::string& path) {
+  std::array<char, PATH_MAX> resolved;
+  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
+}
+
+std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// With its closing slash, or empty.
+std::string_view Directory(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+
+SearchPath Below(const SearchPath& directory, std::string_view rest) {
+  return {fmt::format("{}{}{}", directory.path, rest.starts_with('/') ? "" : "/", rest),
+          directory.in_sysroot};
+}
+
+SearchPath Beside(const SearchPath& file, std::string_view rest) {
+  return {fmt::format("{}{}", Directory(file.path), rest), file.in_sysroot};
+}
+
+// The order of debuginfod's own client.
+std::string DefaultDebuginfodCache() {
+  if (const char* path = std::getenv("DEBUGINFOD_CACHE_PATH")) return path;
+  const char* home = std::getenv("HOME");
+  std::string old_place = fmt::format("{}/.debuginfod_client_cache", home == nullptr ? "" : home);
+  if (access(old_place.c_str(), F_OK) == 0) return old_place;
+  if (const char* cache = std::getenv("XDG_CACHE_HOME"))
+    return fmt::format("{}/debuginfod_client", cache);
+  return home == nullptr ? "" : fmt::format("{}/.cache/debuginfod_client", home);
+}
+
+Result<void> VerifyDebugFile(const ElfFile& ran, const std::optional<DebugLink>& link,
+                             const ElfFile& debug) {
+  const Bytes wanted = BuildId(ran);
+  const Bytes found = BuildId(debug);
+  if (debug.machine() != ran.machine() || debug.is_64_bit() != ran.is_64_bit() ||
+      debug.order() != ran.order()) {
+    return Fail("it is for another machine");
+  }
+  if (!wanted.empty() && !found.empty()) {
+    if (!std::ranges::equal(wanted, found)) return Fail("its build ID differs");
+  } else if (!link) {
+    return Fail("it has no build ID");
+  } else if (DebugLinkCrc(debug.bytes()) != link->crc) {
+    return Fail("its checksum differs from the debug link's");
+  }
+  const bool adds_symbols = debug.FindSectionOfType(SHT_SYMTAB) != nullptr;
+  if (!HasDwarf(debug) && !adds_symbols) return Fail("it adds no symbols or lines");
+  return {};
+}
+
+}  // namespace
+
+Result<OpenedElf> OpenElf(const std::string& path, const std::string& root) {
+  Result<MappedFile> mapping = MappedFile::Open(path, root);
+  SANESYM_TRY(mapping);
+  Result<ElfFile> elf = ElfFile::Parse(mapping->bytes());
+  SANESYM_TRY(elf);
+  return OpenedElf{{path, !root.empty()}, std::move(*mapping), std::move(*elf)};
+}
+
+bool HasDwarf(const ElfFile& file) {
+  return std::ranges::any_of(file.sections(), [](const ElfSection& section) {
+    return (section.name == ".debug_info" || section.name == ".zdebug_info") &&
+           !section.contents.empty();
+  });
+}
+
+DebugFinder::DebugFinder(DebugSearch search) : search_(std::move(search)) {
+  if (!search_.sysroot.empty()) search_.sysroot = RealPath(search_.sysroot);
+  if (search_.sysroot == "/") search_.sysroot.clear();
+  if (!search_.debuginfod_cache) search_.debuginfod_cache = DefaultDebuginfodCache();
+  for (const std::string& directory : search_.debug_dirs) roots_.push_back({directory});
+  roots_.push_back({std::string(kSystemDebugDir), /*in_sysroot=*/true});
+}
+
+SearchPath DebugFinder::Resolve(const std::string& path) const {
+  std::string real = RealPath(path);
+  if (!real.starts_with(search_.sysroot + "/")) return {std::move(real)};
+  return {real.substr(search_.sysroot.size()), /*in_sysroot=*/true};
+}
+
+std::vector<SearchPath> DebugFinder::ByBuildId(Bytes build_id) const {
+  if (build_id.empty() || build_id.size() > NAME_MAX / 2) return {};
+  std::string hex;
+  for (const uint8_t byte : build_id) hex += fmt::format("{:02x}", byte);
+  std::vector<SearchPath> paths;
+  paths.reserve(roots_.size() + 1);
+  for (const SearchPath& root : roots_) {
+    paths.push_back(
+        Below(root, fmt::format(".build-id/{}/{}.debug", hex.substr(0, 2), hex.substr(2))));
+  }
+  if (!search_.debuginfod_cache->empty())
+    paths.push_back(Below({*search_.debuginfod_cache}, hex + "/debuginfo"));
+  return paths;
+}
+
+std::vector<SearchPath> DebugFinder::ByName(std::string_view named,
+                                            const SearchPath& referrer) const {
+  if (named.size() >= PATH_MAX) return {};
+  std::vector<SearchPath> paths;
+  if (named.starts_with('/')) {
+    paths.push_back({std::string(named), /*in_sysroot=*/true});
+  } else if (referrer.in_sysroot || search_.sysroot.empty()) {
+    paths.push_back(Beside(referrer, named));
+  }
+  paths.push_back(Beside(referrer, BaseName(named)));
+  for (const std::string& directory : search_.debug_dirs) {
+    if (named.starts_with(kSystemDebugDir) && !named.contains("/../")) {
+      paths.push_back(Below({directory}, named.substr(kSystemDebugDir.size())));
+    }
+    paths.push_back(Below({directory}, BaseName(named)));
+  }
+  return paths;
+}
+
+std::optional<OpenedElf> DebugFinder::OpenFirst(std::span<const SearchPath> paths,
+                                                const Verifier& verify,
+                                                std::vector<Attempt>& attempts) const {
+  for (auto path = paths.begin(); path != paths.end(); ++path) {
+    if (std::find(paths.begin(), path, *path) != path) continue;
+    const std::string root = path->in_sysroot ? search_.sysroot : "";
+    Result<OpenedElf> opened = OpenElf(path->path, root);
+    const Result<void> verdict = opened ? verify(opened->elf) : std::unexpected(opened.error());
+    attempts.push_back({root + path->path, verdict ? "" : verdict.error().message});
+    if (!verdict) continue;
+    // Relative names inside the file count from where it really is, not from a link to it.
+    const SearchPath real = Resolve(root + path->path);
+    opened->where = real.in_sysroot || root.empty() ? real : *path;
+    return std::move(*opened);
+  }
+  return std::nullopt;
+}
+
+std::optional<OpenedElf> DebugFinder::FindDebugFile(const OpenedElf& ran,
+                                                    std::vector<Attempt>& attempts) const {
+  const std::optional<DebugLink> link = ReadDebugLink(ran.elf);
+  const Bytes build_id = BuildId(ran.elf);
+  std::vector<SearchPath> paths = ByBuildId(build_id);
+  if (!ran.where.path.empty() && (link || !build_id.empty())) {
+    const std::string name = link ? std::string(BaseName(link->name))
+                                  : fmt::format("{}.debug", BaseName(ran.where.path));
+    paths.push_back(Beside(ran.where, name));
+    paths.push_back(Beside(ran.where, ".debug/" + name));
+    for (const SearchPath& root : roots_) {
+      paths.push_back(Below(root, Beside(ran.where, name).path));
+      paths.push_back(Below(root, name));
+    }
+    std::erase(paths, ran.where);
+  }
+  return OpenFirst(
+      paths, [&](const ElfFile& debug) { return VerifyDebugFile(ran.elf, link, debug); }, attempts);
+}
+
+}  // namespace sanesym

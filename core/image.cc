@@ -1,0 +1,176 @@
+#include "core/image.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "core/adjust/architecture.h"
+#include "core/adjust/stubs.h"
+#include "core/elf/identity.h"
+#include "core/elf/symbol_table.h"
+#include "core/elf/unwind_table.h"
+#include "core/sanitize/sanitize.h"
+
+namespace sanesym {
+namespace {
+
+Result<void> CheckIsLinked(const ElfFile& file) {
+  if (file.type() == ET_REL)
+    return Fail("a relocatable object has no addresses until it is linked");
+  if (file.type() == ET_CORE) return Fail("a core dump has no symbols; use the program that ran");
+  return {};
+}
+
+}  // namespace
+
+struct Image::State {
+  State(OpenedElf opened, Extent wanted)
+      : file(std::move(opened)),
+        focus(wanted),
+        layout(file.elf.segments(), !file.elf.is_debug_only()),
+        unwind(file.elf, ArchitectureOf(file.elf).isa_bit) {}
+
+  void FindTables() {
+    const auto add = [&](std::optional<SymbolTable> table, SymbolSource source) {
+      if (!table) return;
+      table->source = source;
+      table->shift = table->file == &file.elf ? 0 : PrelinkShift(file.elf, *table->file);
+      tables.push_back(*table);
+    };
+    // First, so that a relocation's index into it is an index into the whole set.
+    add(FindDynsym(file.elf, table_damage), SymbolSource::kDynsym);
+    dynsym_size = tables.empty() ? 0 : tables.front().size();
+    add(FindSymtab(file.elf, table_damage), SymbolSource::kSymtab);
+    if (debug_file) add(FindSymtab(debug_file->elf, table_damage), SymbolSource::kDebugFile);
+  }
+
+  Result<SymbolSet> Collect(RepairLog* log) const {
+    const std::vector<LinkedStub> stubs = FindStubs(file.elf);
+    Result<SymbolSet> set = ReadSymbols(tables, stubs.size());
+    SANESYM_TRY(set);
+    SANESYM_TRY(AdjustSymbols(file.elf, unwind, *set, log));
+    SANESYM_TRY(AddStubSymbols(stubs, dynsym_size, *set));
+    return set;
+  }
+
+  [[nodiscard]] SanitizeOptions RulesFor(Extent wanted) const {
+    return {[this](ElfAddress address) { return unwind.NextBoundary(address); },
+            ArchitectureOf(file.elf).classify_dollar_name, wanted};
+  }
+
+  [[nodiscard]] Miss ReasonForGaps() const {
+    if (!table_damage.empty()) return Miss::kDamagedSymbols;
+    const bool has_full_table = std::ranges::any_of(tables, [](const SymbolTable& table) {
+      return table.source == SymbolSource::kSymtab || table.source == SymbolSource::kDebugFile;
+    });
+    return has_full_table ? Miss::kGap : Miss::kStripped;
+  }
+
+  OpenedElf file;
+  Extent focus;
+  Layout layout;
+  UnwindTable unwind;
+  std::optional<DebugFinder> finder;
+  std::optional<OpenedElf> debug_file;
+  std::vector<Attempt> attempts;
+  std::vector<SymbolTable> tables;
+  size_t dynsym_size = 0;
+  Damage table_damage;
+  SymbolIndex index;
+};
+
+Image::Image(std::unique_ptr<const State> state) : state_(std::move(state)) {}
+Image::Image(Image&&) noexcept = default;
+Image& Image::operator=(Image&&) noexcept = default;
+Image::~Image() = default;
+
+Result<Image> Image::Open(const std::string& path, const OpenOptions& options) {
+  DebugFinder finder(options.debug);
+  Result<OpenedElf> opened = OpenElf(path);
+  SANESYM_TRY(opened);
+  opened->where = finder.Resolve(path);
+  auto state = std::make_unique<State>(std::move(*opened), options.focus);
+  if (!HasDwarf(state->file.elf) || state->file.elf.FindSectionOfType(SHT_SYMTAB) == nullptr) {
+    state->debug_file = finder.FindDebugFile(state->file, state->attempts);
+  }
+  state->finder = std::move(finder);
+  return Load(std::move(state));
+}
+
+Result<Image> Image::FromBytes(Bytes bytes, Extent focus) {
+  Result<ElfFile> elf = ElfFile::Parse(bytes);
+  SANESYM_TRY(elf);
+  return Load(std::make_unique<State>(OpenedElf{.elf = std::move(*elf)}, focus));
+}
+
+Result<Image> Image::Load(std::unique_ptr<State> state) {
+  SANESYM_TRY(CheckIsLinked(state->file.elf));
+  state->FindTables();
+  const Result<SymbolSet> set = state->Collect(nullptr);
+  SANESYM_TRY(set);
+  const Result<Sanitized> sanitized = Sanitize(*set, state->RulesFor(state->focus));
+  SANESYM_TRY(sanitized);
+  state->index = SymbolIndex(*set, *sanitized);
+  return Image(std::move(state));
+}
+
+Answer Image::Lookup(ElfAddress address) const {
+  Answer answer{.address = address};
+  if (const auto location = state_->layout.Locate(address)) {
+    answer.offset = location->offset;
+    answer.in_file = location->in_file;
+  }
+  const RangeId id = state_->focus.Contains(address) ? state_->index.Find(address) : kNoRange;
+  if (id == kNoRange) {
+    answer.symbol = std::unexpected(WhyNoSymbol(address));
+  } else {
+    answer.symbol = state_->index[id];
+  }
+  return answer;
+}
+
+Answer Image::Lookup(FileOffset offset) const {
+  const auto location = state_->layout.Locate(offset);
+  if (!location) return {.offset = offset, .symbol = std::unexpected(location.error())};
+  return {location->address, offset, location->in_file, Lookup(location->address).symbol};
+}
+
+Miss Image::WhyNoSymbol(ElfAddress address) const {
+  if (!state_->focus.Contains(address)) return Miss::kOutsideFocus;
+  const auto location = state_->layout.Locate(address);
+  return !location && location.error() == Miss::kOutsideImage ? Miss::kOutsideImage
+                                                              : state_->ReasonForGaps();
+}
+
+std::optional<Extent> Image::FunctionBounds(ElfAddress address) const {
+  return state_->unwind.FunctionAt(address);
+}
+
+Result<Audit> Image::RunAudit() const {
+  Audit audit{.damage = state_->file.elf.damage()};
+  audit.damage.insert(audit.damage.end(), state_->table_damage.begin(), state_->table_damage.end());
+  Result<SymbolSet> set = state_->Collect(&audit.log);
+  SANESYM_TRY(set);
+  audit.set = std::move(*set);
+  const Result<Sanitized> sanitized =
+      Sanitize(audit.set, state_->RulesFor(kAllAddresses), &audit.log);
+  SANESYM_TRY(sanitized);
+  std::ranges::sort(audit.log, {}, [](const LogEntry& entry) {
+    return std::tuple(entry.symbol, entry.event, entry.other);
+  });
+  return audit;
+}
+
+const Layout& Image::layout() const { return state_->layout; }
+const SymbolIndex& Image::symbols() const { return state_->index; }
+std::string_view Image::architecture() const { return ArchitectureOf(state_->file.elf).name; }
+const OpenedElf& Image::file() const { return state_->file; }
+const OpenedElf* Image::debug_file() const {
+  return state_->debug_file ? &*state_->debug_file : nullptr;
+}
+std::span<const Attempt> Image::debug_attempts() const { return state_->attempts; }
+const DebugFinder* Image::debug_finder() const {
+  return state_->finder ? &*state_->finder : nullptr;
+}
+
+}  // namespace sanesym

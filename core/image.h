@@ -1,0 +1,104 @@
+// The library's front door: an ELF file, ready to be asked for names.
+//
+//   Result<Image> image = Image::Open("/usr/bin/node");
+//   if (!image) return Report(image.error().message);
+//   const Answer answer = image->Lookup(ElfAddress(0x1234567));
+//   Print(answer.symbol ? answer.symbol->name() : Describe(answer.symbol.error()));
+//
+// For many addresses, symbols().Find() takes a batch. For an address in a process, get the bias
+// from layout().FindBias(). For files and lines, see source_lines.h.
+//
+// Nothing here prints or exits. Any number of threads may use one Image, and all that it hands
+// out lives as long as it does. The file is mapped, so it must not be cut short meanwhile.
+#pragma once
+
+#include <expected>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/adjust/layout.h"
+#include "core/base/address.h"
+#include "core/base/bytes.h"
+#include "core/base/miss.h"
+#include "core/base/repair_log.h"
+#include "core/base/result.h"
+#include "core/base/symbol_set.h"
+#include "core/file/debug_finder.h"
+#include "core/index/symbol_index.h"
+
+namespace sanesym {
+
+struct OpenOptions {
+  DebugSearch debug;
+  // Set this if all questions are known to lie close together: the image then opens several times
+  // faster, and misses every address outside.
+  Extent focus = kAllAddresses;
+};
+
+struct Answer {
+  // Each is unset if it was not the question and cannot be translated.
+  std::optional<ElfAddress> address;
+  std::optional<FileOffset> offset;
+  // False for a zero-filled byte. Unset if the question cannot be translated.
+  std::optional<bool> in_file;
+  std::expected<Symbol, Miss> symbol;
+};
+
+// How the symbols came to be what they are.
+struct Audit {
+  // The symbols of all tables, after the architecture's adjustments.
+  SymbolSet set;
+  // In order of symbol, and for each symbol its fate before its repairs.
+  RepairLog log;
+  // Faults of headers and tables. Those of single symbols are in the log.
+  Damage damage;
+};
+
+class Image {
+ public:
+  // Also finds and checks the file's debug file. The error does not repeat the path.
+  static Result<Image> Open(const std::string& path, const OpenOptions& options = {});
+  // Borrows the bytes, and opens no file.
+  static Result<Image> FromBytes(Bytes bytes, Extent focus = kAllAddresses);
+
+  Image(Image&&) noexcept;
+  Image& operator=(Image&&) noexcept;
+  ~Image();
+
+  [[nodiscard]] Answer Lookup(ElfAddress address) const;
+  [[nodiscard]] Answer Lookup(FileOffset offset) const;
+
+  [[nodiscard]] const Layout& layout() const;
+  // With a focus, only the ranges inside it mean anything.
+  [[nodiscard]] const SymbolIndex& symbols() const;
+  // Why symbols() has no range for this address.
+  [[nodiscard]] Miss WhyNoSymbol(ElfAddress address) const;
+  // From .eh_frame, so stripped code has them too.
+  [[nodiscard]] std::optional<Extent> FunctionBounds(ElfAddress address) const;
+
+  // Reads the symbols again, with a log. It ignores the focus.
+  [[nodiscard]] Result<Audit> RunAudit() const;
+
+  // The name of the rules that were picked, such as "ppc64 ELFv1".
+  [[nodiscard]] std::string_view architecture() const;
+  [[nodiscard]] const OpenedElf& file() const;
+  // Null if none was needed or found.
+  [[nodiscard]] const OpenedElf* debug_file() const;
+  // The debug files that were tried, in order.
+  [[nodiscard]] std::span<const Attempt> debug_attempts() const;
+  // Null for an image made from bytes.
+  [[nodiscard]] const DebugFinder* debug_finder() const;
+
+ private:
+  struct State;
+  explicit Image(std::unique_ptr<const State> state);
+  static Result<Image> Load(std::unique_ptr<State> state);
+
+  std::unique_ptr<const State> state_;
+};
+
+}  // namespace sanesym

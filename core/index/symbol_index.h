@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/base/address.h"
+#include "core/base/big_vector.h"
+#include "core/base/name_pool.h"
+#include "core/base/symbol_set.h"
+#include "core/index/search_tree.h"
+
+namespace sanesym {
+
+struct Sanitized;
+
+// The position of a range in the index, counted from 0 in order of address.
+using RangeId = uint32_t;
+inline constexpr RangeId kNoRange = UINT32_MAX;
+
+// A function or variable, as seen from one of its ranges.
+struct Symbol {
+  // Without `@VERSION`, and not demangled. Measures the name, so keep the result.
+  [[nodiscard]] std::string_view name() const { return SplitVersion(spelled_name).name; }
+
+  // Points into the file.
+  const char* spelled_name = nullptr;
+  ElfAddress start;
+  // The symbol's own size, or the inferred one.
+  uint64_t size = 0;
+  // The bytes of this range: less than all of the symbol if another one overlaps it.
+  Extent range;
+  RangeId id = kNoRange;
+  SymbolType type = SymbolType::kUntyped;
+  SymbolSource source = SymbolSource::kSymtab;
+  bool size_inferred = false;
+};
+
+// Sorted, disjoint ranges with their names. Immutable, so any number of threads may ask it.
+class SymbolIndex {
+ public:
+  SymbolIndex() = default;
+  SymbolIndex(const SymbolSet& set, const Sanitized& sanitized);
+
+  // The number of ranges.
+  [[nodiscard]] size_t size() const { return entries_.size(); }
+  // All that the index keeps, except the text of names.
+  [[nodiscard]] size_t memory_bytes() const;
+
+  // kNoRange if no range holds the address.
+  [[nodiscard]] RangeId Find(ElfAddress address) const;
+  // The same for many addresses, several times faster. `ids` has the size of `addresses`.
+  void Find(std::span<const ElfAddress> addresses, std::span<RangeId> ids,
+            SearchKernel kernel = SupportedSearchKernels().back()) const;
+
+  [[nodiscard]] Symbol operator[](RangeId id) const {
+    const Traits traits = traits_[id];
+    const ElfAddress first = starts_.key(id);
+    const Extent range{first, first + entries_[id].span};
+    Symbol symbol{spelled_name(id), first,         range.size(),        range, id,
+                  traits.type,      traits.source, traits.size_inferred};
+    if (traits.irregular) [[unlikely]] {
+      const Irregular& irregular = FindIrregular(id);
+      symbol.start = starts_.key(irregular.first_range);
+      symbol.size = irregular.size;
+      symbol.range.last = irregular.last;
+    }
+    return symbol;
+  }
+
+  // Cheaper than operator[], for prefetching.
+  [[nodiscard]] const char* spelled_name(RangeId id) const { return names_.Get(entries_[id].name); }
+
+  // The symbol's other names, best first.
+  [[nodiscard]] std::vector<std::string_view> Aliases(RangeId id) const;
+
+ private:
+  struct Entry {
+    // The distance from the range's first byte to its last, or kWideSpan if that does not fit.
+    uint32_t span;
+    NameId name;
+  };
+  static constexpr uint32_t kWideSpan = UINT32_MAX;
+
+  struct Traits {
+    SymbolType type : 2;
+    SymbolSource source : 3;
+    bool size_inferred : 1;
+    bool has_aliases : 1;
+    bool irregular : 1;
+  };
+
+  // The rare range that is wide, or is only a part of its symbol.
+  struct Irregular {
+    RangeId id;
+    RangeId first_range;
+    uint64_t size;
+    ElfAddress last;
+  };
+
+  struct AliasEntry {
+    RangeId first_range;
+    NameId name;
+  };
+
+  [[nodiscard]] const Irregular& FindIrregular(RangeId id) const;
+  [[nodiscard]] RangeId IfHolds(RangeId id, ElfAddress address) const;
+
+  NamePool names_;
+  SearchTree starts_;
+  BigVector<Entry> entries_;
+  std::vector<Traits> traits_;
+  std::vector<Irregular> irregulars_;
+  std::vector<AliasEntry> aliases_;
+};
+
+}  // namespace sanesym

@@ -1,0 +1,23 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "sanitize",
+    srcs = [
+        "admit.cc",
+        "admit.h",
+        "same_start.cc",
+        "same_start.h",
+        "sanitize.cc",
+        "sort.cc",
+        "sort.h",
+    ],
+    hdrs = ["sanitize.h"],
+    visibility = [
+        "//bench:__pkg__",
+        "//core:__pkg__",
+        "//core/index:__pkg__",
+        "//fuzz:__subpackages__",
+        "//props:__subpackages__",
+    ],
+    deps = ["//core/base"],
+)

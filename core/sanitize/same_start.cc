@@ -1,0 +1,116 @@
+#include "core/sanitize/same_start.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <tuple>
+
+#include "core/base/limits.h"
+
+namespace sanesym {
+namespace {
+
+size_t LeadingUnderscores(std::string_view name) {
+  return std::min(name.find_first_not_of('_'), name.size());
+}
+
+}  // namespace
+
+bool IsEndMarkerName(std::string_view name) {
+  const size_t underscores = LeadingUnderscores(name);
+  name.remove_prefix(underscores);
+  while (name.ends_with('_')) name.remove_suffix(1);
+  for (const std::string_view suffix : {"_end", "_END", ".end"}) {
+    if (name.ends_with(suffix)) return true;
+  }
+  if (name == "end" || name == "etext" || name == "edata") return true;
+  // Without underscores these are ordinary names: `stop_timer`, `end_repeat_nmi`, `enter_text`.
+  return underscores != 0 &&
+         (name.starts_with("stop_") || name.starts_with("end_") ||
+          (name.starts_with('e') && (name.ends_with("text") || name.ends_with("data"))));
+}
+
+SameStartChooser::Contender SameStartChooser::Assess(const Candidate& candidate,
+                                                     VersionedName name) const {
+  const RawSymbol& symbol = set_.symbols[candidate.symbol];
+  const bool untyped = symbol.type == SymbolType::kUntyped;
+  uint64_t demerits = 0;
+  const auto then = [&](uint64_t value, unsigned bits) { demerits = demerits << bits | value; };
+  constexpr unsigned kLengthBits = std::bit_width(kMaxNameBytes);
+  then(untyped, 1);
+  then(untyped && !candidate.sized && IsEndMarkerName(name.name), 1);
+  then(symbol.binding == Binding::kLocal, 1);
+  then(symbol.hidden_version || name.hidden_version, 1);
+  then(LeadingUnderscores(name.name), kLengthBits);
+  then(symbol.binding == Binding::kWeak, 1);
+  then(name.name.size(), kLengthBits);
+  return {candidate, candidate.sized ? symbol.size : 0, demerits, name.name};
+}
+
+bool SameStartChooser::IsBetter(const Contender& a, const Contender& b) const {
+  if (a.size != b.size) return a.size > b.size;
+  if (a.demerits != b.demerits) return a.demerits < b.demerits;
+  // What follows the name only keeps the order of the tables from showing in an answer.
+  const auto rest = [&](const Contender& contender) {
+    const RawSymbol& symbol = set_.symbols[contender.candidate.symbol];
+    const Region& region = set_.regions[symbol.region];
+    return std::tuple(contender.name, SymbolSource{symbol.source}, SymbolType{symbol.type},
+                      region.extent.last, region.executable);
+  };
+  return rest(a) < rest(b);
+}
+
+void SameStartChooser::LogLoser(const Contender& loser, Event fate, const Contender& winner) {
+  Record(log_, loser.candidate.symbol, fate, winner.candidate.symbol);
+  if (loser.size != 0 && loser.size < winner.size) {
+    Record(log_, loser.candidate.symbol, Event::kSmallerAtSameStart, winner.candidate.symbol);
+  }
+}
+
+Candidate SameStartChooser::Choose(std::span<const Candidate> group, uint32_t first_range,
+                                   std::vector<Alias>& aliases) {
+  const auto name_id = [&](const Candidate& candidate) {
+    return set_.symbols[candidate.symbol].name;
+  };
+  const auto better = [&](const Contender& a, const Contender& b) { return IsBetter(a, b); };
+
+  // Most groups are one symbol that both tables have, and then its name need not be taken apart.
+  if (group.size() == 2) {
+    const char* spelled = set_.names.Get(name_id(group[0]));
+    constexpr size_t kUsualMaximum = 2048;
+    if (std::strncmp(spelled, set_.names.Get(name_id(group[1])), kUsualMaximum) == 0 &&
+        strnlen(spelled, kUsualMaximum) < kUsualMaximum) {
+      const auto [winner, loser] =
+          std::minmax({Assess(group[0], {}), Assess(group[1], {})}, better);
+      LogLoser(loser, Event::kDuplicate, winner);
+      return winner.candidate;
+    }
+  }
+
+  contenders_.clear();
+  for (const Candidate& candidate : group) {
+    const std::string_view spelled = set_.names.Get(name_id(candidate));
+    compared_bytes_ += spelled.size() * std::bit_width(group.size());
+    if (over_limit()) return candidate;
+    contenders_.push_back(Assess(candidate, SplitVersion(spelled)));
+  }
+  std::ranges::sort(contenders_, [&](const Contender& a, const Contender& b) {
+    const auto order = a.name <=> b.name;
+    return order != 0 ? order < 0 : better(a, b);
+  });
+  for (size_t index = 1; index < contenders_.size(); ++index) {
+    contenders_[index].repeats_a_name = contenders_[index].name == contenders_[index - 1].name;
+  }
+  std::ranges::sort(contenders_, [&](const Contender& a, const Contender& b) {
+    return a.repeats_a_name != b.repeats_a_name ? b.repeats_a_name : better(a, b);
+  });
+  for (const Contender& loser : std::span(contenders_).subspan(1)) {
+    LogLoser(loser, loser.repeats_a_name ? Event::kDuplicate : Event::kAlias, contenders_.front());
+    if (!loser.repeats_a_name) aliases.push_back({first_range, name_id(loser.candidate)});
+  }
+  return contenders_.front().candidate;
+}
+
+bool SameStartChooser::over_limit() const { return compared_bytes_ > kMaxComparedNameBytes; }
+
+}  // namespace sanesym

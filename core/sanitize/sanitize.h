@@ -1,0 +1,51 @@
+// Turns the raw symbols of all tables into sorted, disjoint ranges. docs/rules.md has the rules.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/base/address.h"
+#include "core/base/big_vector.h"
+#include "core/base/repair_log.h"
+#include "core/base/result.h"
+#include "core/base/symbol_set.h"
+
+namespace sanesym {
+
+struct SanitizeOptions {
+  // The first address above the given one where a function starts or has just ended.
+  std::function<std::optional<ElfAddress>(ElfAddress)> next_function_boundary;
+  // An architecture's own reason to drop a name that starts with `$`.
+  std::optional<Event> (*classify_dollar_name)(const char* name) = nullptr;
+  // Symbols that cannot change an answer in here are skipped, so ranges outside it mean nothing.
+  Extent focus = kAllAddresses;
+};
+
+// Bytes that belong to one symbol.
+struct Range {
+  Extent extent;
+  // An index into the SymbolSet.
+  uint32_t symbol;
+  // The index of the symbol's first range: another one if it resumes here after a nested symbol.
+  uint32_t first_range : 31;
+  bool size_inferred : 1;
+};
+
+struct Alias {
+  uint32_t first_range;
+  NameId name;
+};
+
+struct Sanitized {
+  BigVector<Range> ranges;
+  // By range, then best name first.
+  std::vector<Alias> aliases;
+};
+
+// Fails only past a limit. With a log and no focus, each symbol gets exactly one fate in it.
+Result<Sanitized> Sanitize(const SymbolSet& set, const SanitizeOptions& options = {},
+                           RepairLog* log = nullptr);
+
+}  // namespace sanesym
