@@ -26,3 +26,17 @@ cc_library(
         "//third_party:libiberty",
     ],
 )
+
+cc_library(
+    name = "source_lines",
+    srcs = ["source_lines.cc"],
+    hdrs = ["source_lines.h"],
+    deps = [
+        ":image",
+        "//core/adjust:architecture",
+        "//core/base",
+        "//core/dwarf",
+        "//core/elf",
+        "//core/lines",
+    ],
+)

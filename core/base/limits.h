@@ -15,5 +15,16 @@ inline constexpr uint64_t kMaxComparedNameBytes = uint64_t{1} << 32;
 inline constexpr uint64_t kMaxStubNameBytes = uint64_t{64} << 20;
 inline constexpr uint64_t kMaxDemangledBytes = uint64_t{1} << 20;
 inline constexpr uint64_t kMaxDecompressedBytes = uint64_t{16} << 30;
+// The most that zlib can do. It binds the other formats too, beyond their first megabyte.
+inline constexpr uint64_t kMaxCompressionRatio = 1032;
+
+inline constexpr uint64_t kMaxDwarfUnitBytes = UINT32_MAX;
+inline constexpr uint64_t kMaxDwarfAttributes = 255;
+inline constexpr uint64_t kMaxDwarfNesting = 4096;
+inline constexpr uint64_t kMaxDwarfReferenceHops = 16;
+inline constexpr uint64_t kMaxDwarfOverlaps = 4096;
+inline constexpr uint64_t kMaxDwarfWorkPerByte = 8;
+inline constexpr uint64_t kMaxSourcePathBytes = 16384;
+inline constexpr uint64_t kMaxLineNotes = 1000;
 
 }  // namespace sanesym

@@ -22,11 +22,30 @@ cc_library(
         "//core:__pkg__",
         "//core/adjust:__pkg__",
         "//core/file:__pkg__",
+        "//core/lines:__pkg__",
         "//fuzz:__subpackages__",
     ],
     deps = [
         "//core/base",
         "//third_party:libdeflate",
         "//third_party:libelf",
+    ],
+)
+
+cc_library(
+    name = "decompress",
+    srcs = ["decompress.cc"],
+    hdrs = ["decompress.h"],
+    visibility = [
+        "//core:__pkg__",
+        "//core/file:__pkg__",
+        "//core/lines:__pkg__",
+        "//fuzz:__subpackages__",
+    ],
+    deps = [
+        "//core/base",
+        "//third_party:libdeflate",
+        "//third_party:liblzma",
+        "//third_party:zstd",
     ],
 )

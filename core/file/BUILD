@@ -10,7 +10,10 @@ cc_library(
         "debug_finder.h",
         "mapped_file.h",
     ],
-    visibility = ["//core:__pkg__"],
+    visibility = [
+        "//core:__pkg__",
+        "//core/lines:__pkg__",
+    ],
     deps = [
         "//core/base",
         "//core/elf",

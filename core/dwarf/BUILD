@@ -1,0 +1,30 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "dwarf",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "*_test.cc",
+            "frame.h",
+            "inputs.h",
+            "lazy.h",
+            "reader.h",
+        ],
+    ),
+    hdrs = [
+        "frame.h",
+        "inputs.h",
+        "lazy.h",
+        "reader.h",
+    ],
+    visibility = [
+        "//core:__pkg__",
+        "//core/lines:__pkg__",
+        "//fuzz:__subpackages__",
+    ],
+    deps = ["//core/base"],
+)

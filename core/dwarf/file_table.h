@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/bytes.h"
+#include "core/dwarf/lazy.h"
+#include "core/dwarf/line_header.h"
+
+namespace sanesym::dwarf {
+
+class Unit;
+
+// The source files that a unit names by number. It is empty if its line header is damaged.
+class FileTable {
+ public:
+  explicit FileTable(const Unit& unit);
+
+  [[nodiscard]] bool empty() const { return files_.empty(); }
+  // Empty for a number that names no file.
+  [[nodiscard]] std::string_view Path(uint64_t number) const;
+
+ private:
+  struct File {
+    const char* name = nullptr;
+    uint64_t directory = 0;
+    LazyBox<std::string> path;
+  };
+
+  bool ReadOldLists(ByteReader reader);
+  static bool ReadList(ByteReader& reader, const LineHeader& header, const Unit& unit,
+                       std::vector<File>& list);
+  [[nodiscard]] std::string Join(const File& file) const;
+
+  const char* compilation_directory_;
+  // Both are indexed by number. Before DWARF 5, item 0 is a placeholder.
+  std::vector<File> directories_;
+  std::vector<File> files_;
+};
+
+}  // namespace sanesym::dwarf

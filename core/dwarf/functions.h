@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/dwarf/frame.h"
+#include "core/dwarf/intervals.h"
+#include "core/dwarf/lazy.h"
+#include "core/dwarf/unit.h"
+
+namespace sanesym::dwarf {
+
+// A function that has live code, or a call that is inlined into one.
+class Scope {
+ public:
+  Scope(uint32_t position, uint32_t caller) : position_(position), caller_(caller) {}
+
+  // Its names and declaration. The file, line, column and discriminator are those of the call.
+  [[nodiscard]] const Frame& Describe(const Unit& unit) const;
+
+ private:
+  friend class Function;
+
+  uint32_t position_;
+  uint32_t caller_;
+  LazyBox<Frame> frame_;
+};
+
+class Function {
+ public:
+  explicit Function(uint32_t position) : scope_(position, 0) {}
+
+  [[nodiscard]] const Frame& Describe(const Unit& unit) const { return scope_.Describe(unit); }
+
+  // Appends the frames at `address`, innermost first, and none if the function's entries are
+  // damaged. The innermost frame's place in the source is left to the line table.
+  void AddFrames(const Unit& unit, uint64_t address, std::vector<Frame>& frames) const;
+
+ private:
+  // Calls are numbered from 1 in the order of their entries; 0 is the function itself.
+  struct Calls {
+    std::vector<Scope> scopes;
+    IntervalIndex index;
+    bool sound = false;
+  };
+
+  [[nodiscard]] Calls ReadCalls(const Unit& unit) const;
+
+  Scope scope_;
+  LazyBox<Calls> calls_;
+};
+
+// The functions of a unit.
+class FunctionTable {
+ public:
+  // Nearly all functions lie outside types and other functions, whose entries are most of a unit.
+  enum class Depth : uint8_t { kOutermost, kAll };
+
+  FunctionTable(const Unit& unit, Depth depth);
+
+  [[nodiscard]] bool is_sound() const { return is_sound_; }
+  // Whether Depth::kAll would find no more.
+  [[nodiscard]] bool is_complete() const { return is_complete_; }
+  [[nodiscard]] const IntervalIndex& ranges() const { return index_; }
+  [[nodiscard]] const Function& OwnerOf(const Interval& range) const {
+    return functions_[range.owner];
+  }
+
+ private:
+  bool Scan(const Unit& unit, Depth depth, std::vector<Interval>& ranges);
+
+  IntervalIndex index_;
+  std::vector<Function> functions_;
+  bool is_sound_ = false;
+  bool is_complete_ = true;
+};
+
+}  // namespace sanesym::dwarf

@@ -1,0 +1,223 @@
+#include "core/dwarf/query.h"
+
+#include <tuple>
+
+#include "core/dwarf/symbol_names.h"
+
+namespace sanesym::dwarf {
+namespace {
+
+bool IsAssembly(const Unit& unit) {
+  constexpr uint64_t kMipsAssembler = 0x8001;  // What assemblers write, for every architecture.
+  return unit.root()[Field::kLanguage].number == kMipsAssembler;
+}
+
+bool IsCpp(const Unit& unit) {
+  const uint64_t language = unit.root()[Field::kLanguage].number;
+  return language == 0x04 || language == 0x19 || language == 0x1a || language == 0x21 ||
+         language == 0x2a || language == 0x2b;
+}
+
+bool MayBeDiscarded(const CodeUnit& unit, const Interval& range) {
+  return IsLowTombstone(range.begin) || range.begin < unit.lines().discarded_end();
+}
+
+void SetPlace(Frame& frame, const Unit& unit, const Row& row) {
+  frame.file = unit.files().Path(row.file);
+  frame.line = row.line;
+  frame.column = row.column;
+  frame.discriminator = row.discriminator;
+}
+
+constexpr uint64_t kUnrelated = UINT64_MAX;
+
+// How many lines below the function's declaration the row is.
+uint64_t Distance(const Unit& unit, const Row* row, const Frame& function) {
+  if (row == nullptr || function.declaration_line == 0 || row->line < function.declaration_line ||
+      unit.files().Path(row->file) != function.declaration_file) {
+    return kUnrelated;
+  }
+  return row->line - function.declaration_line;
+}
+
+}  // namespace
+
+const std::optional<CodeSymbol>& Query::Symbol() {
+  if (!symbol_is_known_) symbol_ = program_.SymbolAt(ElfAddress(address_));
+  symbol_is_known_ = true;
+  return symbol_;
+}
+
+Query::Support Query::Weigh(const FunctionClaim& claim) {
+  const Interval& range = claim.range;
+  const bool in_doubt = MayBeDiscarded(*claim.unit, range);
+  const std::optional<CodeSymbol>& symbol = Symbol();
+  if (!symbol) {
+    if (!in_doubt) return Support::kUndisputed;
+    // A symbol that covers the start but not this address is some other function.
+    if (program_.SymbolAt(ElfAddress(range.begin))) return Support::kRefuted;
+    return IsLowTombstone(range.begin) ? Support::kUnproven : Support::kUndisputed;
+  }
+
+  const Frame& frame = claim.function->Describe(claim.unit->unit());
+  const auto names_it = [&](std::string_view name) { return SymbolNamesFunction(name, frame); };
+  const bool same_start = symbol->extent.first.value == range.begin;
+  const bool same_end = symbol->extent.last.value == range.end - 1;
+  if (IsLowTombstone(range.begin) && !same_start) return Support::kRefuted;
+  if (names_it(symbol->name)) {
+    return !in_doubt || (same_start && same_end) ? Support::kExact : Support::kNamed;
+  }
+  // All discarded functions start at 0, so there the start proves nothing.
+  if (same_start &&
+      (!IsLowTombstone(range.begin) || program_.AnyAlias(ElfAddress(address_), names_it))) {
+    return Support::kSameStart;
+  }
+  return in_doubt ? Support::kRefuted : Support::kUndisputed;
+}
+
+Query::Support Query::SupportOf(FunctionClaim& claim) {
+  if (!claim.support) claim.support = Weigh(claim);
+  return *claim.support;
+}
+
+bool Query::IsSettled() {
+  if (function_.function == nullptr) return false;
+  const Support support = SupportOf(function_);
+  return support == Support::kExact || (support == Support::kUndisputed && !Symbol());
+}
+
+bool Query::IsAnswered() const {
+  if (function_.function != nullptr) return function_.support != Support::kUnproven;
+  return row_.row != nullptr && !row_.may_be_discarded;
+}
+
+Query::Tally Query::ConsiderFunctions(const CodeUnit& unit, const FunctionTable& functions) {
+  Tally tally;
+  functions.ranges().ForEachAt(address_, [&](const Interval& range) {
+    ++tally.claims;
+    if (IsSettled()) return false;
+    FunctionClaim claim{&unit, &functions.OwnerOf(range), range};
+    if (MayBeDiscarded(unit, range) && SupportOf(claim) == Support::kRefuted) {
+      ++tally.refuted;
+    } else if (function_.function == nullptr || SupportOf(claim) > SupportOf(function_)) {
+      function_ = claim;
+      functions_disagree_ = false;
+    } else if (function_.support == Support::kUnproven && claim.function != function_.function) {
+      functions_disagree_ = true;
+    }
+    return true;
+  });
+  return tally;
+}
+
+void Query::Consider(const CodeUnit& unit) {
+  const LineTable& lines = unit.lines();
+  const FunctionTable& outermost = unit.outermost_functions();
+  if (!outermost.is_sound() || !lines.sequences().Holds(address_)) return;
+  Tally tally = ConsiderFunctions(unit, outermost);
+  if (tally.claims > tally.refuted) return;
+
+  // A nested function would have begun a row of its own, unlike the padding after a function.
+  bool is_padding = tally.claims == 0;
+  lines.sequences().ForEachAt(address_, [&](const Interval& sequence) {
+    is_padding &= outermost.ranges().Holds(sequence.begin + lines.RowAt(sequence, address_).offset);
+    return is_padding;
+  });
+  if (!is_padding && !outermost.is_complete()) {
+    const FunctionTable& all = unit.all_functions();
+    tally = ConsiderFunctions(unit, all);
+    if (!all.is_sound() || tally.claims > tally.refuted) return;
+  }
+
+  lines.sequences().ForEachAt(address_, [&](const Interval& sequence) {
+    if (tally.refuted == 0 || !IsLowTombstone(sequence.begin)) ConsiderRow(unit, sequence);
+    return true;
+  });
+}
+
+// Live code has a row where a symbol starts, and does not end in the middle of one.
+bool Query::SymbolsBearOut(const LineTable& lines, const Interval& sequence) {
+  if (!Symbol() || lines.RowStartingAt(sequence, Symbol()->extent.first.value) == nullptr) {
+    return false;
+  }
+  const std::optional<CodeSymbol> last = program_.SymbolAt(ElfAddress(sequence.end - 1));
+  return last && (last->size_is_inferred || last->extent.last.value == sequence.end - 1);
+}
+
+void Query::ConsiderRow(const CodeUnit& unit, const Interval& sequence) {
+  const Row& row = unit.lines().RowAt(sequence, address_);
+  const RowClaim claim{&unit, &row, IsLowTombstone(sequence.begin)};
+  if (claim.may_be_discarded && !SymbolsBearOut(unit.lines(), sequence)) return;
+  // A function without rows, as gcc's code folding makes them, must not inherit its neighbour's.
+  if (!IsAssembly(unit.unit()) && Symbol() &&
+      sequence.begin + row.offset < Symbol()->extent.first.value) {
+    return;
+  }
+  if (row_.row == nullptr || (row_.may_be_discarded && !claim.may_be_discarded)) {
+    row_ = claim;
+    rows_disagree_ = false;
+  } else if (row_.may_be_discarded == claim.may_be_discarded) {
+    rows_disagree_ |=
+        row.line != row_.row->line ||
+        unit.unit().files().Path(row.file) != row_.unit->unit().files().Path(row_.row->file);
+  }
+}
+
+// Nothing links a function to its sequence, so among several take the one that fits its extent and
+// opens nearest below its declaration.
+const Row* Query::RowOfFunction(const Frame& outermost, const Frame& innermost) const {
+  const LineTable& lines = function_.unit->lines();
+  const Unit& unit = function_.unit->unit();
+  const Interval& range = function_.range;
+  const auto misfit = [&](const Interval& sequence) {
+    const Row* opening = lines.RowStartingAt(sequence, range.begin);
+    return std::tuple(sequence.begin > range.begin || sequence.end < range.end, opening == nullptr,
+                      IsLowTombstone(sequence.begin), Distance(unit, opening, outermost),
+                      Distance(unit, &lines.RowAt(sequence, address_), innermost),
+                      sequence.begin != range.begin || sequence.end != range.end);
+  };
+
+  const Interval* best = nullptr;
+  bool undecided = false;
+  lines.sequences().ForEachAt(address_, [&](const Interval& sequence) {
+    const auto order =
+        best == nullptr ? std::strong_ordering::less : misfit(sequence) <=> misfit(*best);
+    if (order < 0) {
+      best = &sequence;
+      undecided = false;
+    } else if (order == 0) {
+      const Row& a = lines.RowAt(sequence, address_);
+      const Row& b = lines.RowAt(*best, address_);
+      undecided |= a.line != b.line || a.file != b.file;
+    }
+    return true;
+  });
+  return best == nullptr || undecided ? nullptr : &lines.RowAt(*best, address_);
+}
+
+// Only the symbol has the full name of a C++ function that is local to its unit.
+void Query::BorrowLinkageName(Frame& outermost) {
+  if (outermost.function == outermost.name && IsCpp(function_.unit->unit()) && Symbol() &&
+      SymbolNamesFunction(Symbol()->name, outermost)) {
+    outermost.function = WithoutCloneSuffix(Symbol()->name);
+  }
+}
+
+void Query::AddFrames(std::vector<Frame>& frames) {
+  if (function_.function == nullptr) {
+    if (row_.row != nullptr && !rows_disagree_) {
+      SetPlace(frames.emplace_back(), row_.unit->unit(), *row_.row);
+    }
+    return;
+  }
+  if (functions_disagree_) return;
+  const Unit& unit = function_.unit->unit();
+  function_.function->AddFrames(unit, address_, frames);
+  if (frames.empty()) return;
+  const Row* row = RowOfFunction(frames.back(), frames.front());
+  if (row == nullptr) return frames.clear();
+  SetPlace(frames.front(), unit, *row);
+  BorrowLinkageName(frames.back());
+}
+
+}  // namespace sanesym::dwarf

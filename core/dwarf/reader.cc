@@ -1,0 +1,132 @@
+#include "core/dwarf/reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/parallel.h"
+#include "core/dwarf/code_unit.h"
+#include "core/dwarf/debug_file.h"
+#include "core/dwarf/query.h"
+#include "core/dwarf/split_units.h"
+#include "core/dwarf/unit_index.h"
+
+namespace sanesym::dwarf {
+
+class Reader::State {
+ public:
+  State(const SectionSource& sections, const Program& program, CodeMap code)
+      : code_(std::move(code)), file_(sections, program, code_, DebugFile::Kind::kMain) {}
+
+  void Lookup(ElfAddress address, std::vector<Frame>& frames) const {
+    frames.clear();
+    if (!code_.Holds(address.value)) return;
+    Prefetch({&address, 1});
+    Query query(file_.program(), address.value);
+    Search(listed(), address.value, query);
+    if (!query.IsAnswered()) Search(complete(), address.value, query);
+    query.AddFrames(frames);
+  }
+
+  // Tells the source, once, how much of .debug_info the first addresses need.
+  void Prefetch(std::span<const ElfAddress> addresses) const {
+    prefetched_.Get([&] {
+      file_.source().Prefetch(InfoLengthFor(addresses));
+      return true;
+    });
+  }
+
+ private:
+  struct Directory {
+    Directory(UnitIndex from, bool units_may_overlap)
+        : index(std::move(from)), units(index.offsets.size()), may_overlap(units_may_overlap) {}
+
+    UnitIndex index;
+    std::vector<LazyBox<const CodeUnit*>> units;
+    bool may_overlap;
+  };
+
+  const Directory& listed() const {
+    return listed_.Get([&] { return Directory(UnitIndex::FromAranges(file_), true); });
+  }
+  const Directory& complete() const {
+    return complete_.Get([&] { return Directory(UnitIndex::FromUnits(file_), false); });
+  }
+
+  uint64_t InfoLengthFor(std::span<const ElfAddress> addresses) const {
+    const UnitIndex& index = listed().index;
+    uint64_t last_unit = 0;
+    for (const ElfAddress address : addresses) {
+      if (!code_.Holds(address.value)) continue;
+      uint64_t unit = UINT64_MAX;
+      index.ranges.ForEachAt(address.value, [&](const Interval& range) {
+        unit = index.offsets[range.owner];
+        return false;
+      });
+      last_unit = std::max(last_unit, unit);
+      if (last_unit == UINT64_MAX) break;
+    }
+    uint64_t next_unit = UINT64_MAX;
+    for (const uint64_t offset : index.offsets) {
+      if (offset > last_unit) next_unit = std::min(next_unit, offset);
+    }
+    return next_unit;
+  }
+
+  void Search(const Directory& directory, uint64_t address, Query& query) const {
+    directory.index.ranges.ForEachAt(address, [&](const Interval& range) {
+      if (query.IsSettled()) return false;
+      const CodeUnit* unit = directory.units[range.owner].Get([&]() -> const CodeUnit* {
+        const uint64_t offset = directory.index.offsets[range.owner];
+        if (directory.may_overlap && !file_.budget().Spend(file_.UnitBytes(offset).size())) {
+          return nullptr;
+        }
+        return units_.Get(offset, [&] { return Decode(offset); }).get();
+      });
+      if (unit != nullptr) query.Consider(*unit);
+      return true;
+    });
+  }
+
+  std::unique_ptr<const CodeUnit> Decode(uint64_t offset) const {
+    const Unit* unit = file_.UnitAt(offset);
+    if (unit == nullptr || unit->files().empty()) return nullptr;
+    const LineTable& lines =
+        line_tables_.Get(unit->root()[Field::kStmtList].number, [&] { return LineTable(*unit); });
+    return std::make_unique<CodeUnit>(*unit, split_units_.Open(*unit), lines);
+  }
+
+  CodeMap code_;
+  DebugFile file_;
+  SplitUnits split_units_;
+  Lazy<bool> prefetched_;
+  Lazy<Directory> listed_;
+  Lazy<Directory> complete_;
+  LazyMap<LineTable> line_tables_;
+  LazyMap<std::unique_ptr<const CodeUnit>> units_;
+};
+
+Reader::Reader(const SectionSource& sections, const Program& program, std::span<const Extent> code,
+               bool low_bit_is_mode)
+    : state_(std::make_unique<State>(sections, program, CodeMap(code, low_bit_is_mode))) {}
+
+Reader::~Reader() = default;
+
+void Reader::Lookup(ElfAddress address, std::vector<Frame>& frames) const {
+  state_->Lookup(address, frames);
+}
+
+void Reader::Prepare(std::vector<ElfAddress> addresses) const {
+  if (addresses.empty()) return;
+  // Neighbours share a unit, so in this order each is decoded by one thread while it is in cache.
+  std::ranges::sort(addresses, {}, &ElfAddress::value);
+  state_->Prefetch(addresses);
+  constexpr size_t kRunsPerCore = 16;
+  const size_t runs = std::min(addresses.size(), CoreCount() * kRunsPerCore);
+  ParallelFor(runs, [&](size_t run) {
+    std::vector<Frame> frames;
+    const size_t end = addresses.size() * (run + 1) / runs;
+    for (size_t i = addresses.size() * run / runs; i < end; ++i) Lookup(addresses[i], frames);
+  });
+}
+
+}  // namespace sanesym::dwarf

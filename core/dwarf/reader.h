@@ -1,0 +1,34 @@
+// Reads lines, functions and inlined calls from DWARF 2 to 5, and nothing else.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/base/address.h"
+#include "core/dwarf/frame.h"
+#include "core/dwarf/inputs.h"
+
+namespace sanesym::dwarf {
+
+// Decodes a unit when an address first hits it. Safe to use from many threads.
+class Reader {
+ public:
+  // `sections` and `program` must outlive the reader. `code` is where the linker put executable
+  // code. With `low_bit_is_mode` (ARM, MIPS), bit 0 of the debug data's addresses is ignored.
+  Reader(const SectionSource& sections, const Program& program, std::span<const Extent> code,
+         bool low_bit_is_mode);
+  ~Reader();
+
+  // Replaces `frames` with those at `address`, innermost first; none without line data.
+  void Lookup(ElfAddress address, std::vector<Frame>& frames) const;
+
+  // Decodes, on all cores, what looking these addresses up will need.
+  void Prepare(std::vector<ElfAddress> addresses) const;
+
+ private:
+  class State;
+  std::unique_ptr<const State> state_;
+};
+
+}  // namespace sanesym::dwarf

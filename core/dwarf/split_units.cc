@@ -1,0 +1,94 @@
+#include "core/dwarf/split_units.h"
+
+#include <vector>
+
+namespace sanesym::dwarf {
+namespace {
+
+// The columns of a package's index. The last is DW_SECT_MACRO in the GNU version, where it is
+// unused.
+enum Column : uint8_t {
+  kInfoColumn = 1,
+  kAbbrevColumn = 3,
+  kStrOffsetsColumn = 6,
+  kRngListsColumn = 8,
+};
+
+// Reads .debug_cu_index (DWARF 5, section 7.3.5). Returns whether it is sound.
+bool ReadPackageIndex(ByteReader reader, std::map<uint64_t, UnitPlace>& places) {
+  constexpr uint64_t kMostColumns = 16;
+  reader.Skip(4);  // The version. Both have one layout.
+  const uint64_t column_count = reader.U32();
+  const uint64_t row_count = reader.U32();
+  const uint64_t slot_count = reader.U32();
+  if (column_count > kMostColumns) return false;
+  ByteReader ids(reader.Take(slot_count * 8), reader.order());
+  ByteReader row_numbers(reader.Take(slot_count * 4), reader.order());
+  std::vector<uint32_t> columns(column_count);
+  for (uint32_t& column : columns) column = reader.U32();
+  ByteReader rows(reader.Take(row_count * column_count * 4), reader.order());
+
+  while (reader.ok() && !ids.empty()) {
+    const uint64_t id = ids.U64();
+    const uint64_t row_number = row_numbers.U32();
+    if (row_number == 0 || row_number > row_count) continue;
+    rows.Seek((row_number - 1) * column_count * 4);
+    UnitPlace& place = places[id];
+    for (const uint32_t column : columns) {
+      const uint32_t offset = rows.U32();
+      if (column == kInfoColumn) place.info = offset;
+      if (column == kAbbrevColumn) place.abbrev = offset;
+      if (column == kStrOffsetsColumn) place.str_offsets = offset;
+      if (column == kRngListsColumn) place.rnglists = offset;
+    }
+  }
+  return reader.ok();
+}
+
+}  // namespace
+
+SplitUnits::SplitFile::SplitFile(const SectionSource& source, const DebugFile& main)
+    : file(source, main.program(), main.code(), DebugFile::Kind::kAuxiliary) {
+  if (source.Size(Section::kCuIndex) != 0) {
+    if (!ReadPackageIndex(file.ReaderAt(Section::kCuIndex, 0), places_by_id)) {
+      main.program().Note("damage in .debug_cu_index");
+    }
+    return;
+  }
+  for (const uint64_t offset : file.UnitOffsets()) {
+    const Unit* unit = file.UnitAt(offset);
+    if (unit != nullptr && unit->dwo_id()) places_by_id[*unit->dwo_id()] = {.info = offset};
+  }
+}
+
+std::unique_ptr<const Unit> SplitUnits::OpenIn(const SectionSource& source,
+                                               const Unit& skeleton) const {
+  const SplitFile& split = *files_.Get(
+      &source, [&] { return std::make_unique<const SplitFile>(source, skeleton.file()); });
+  const auto found = split.places_by_id.find(*skeleton.dwo_id());
+  // Many skeletons may claim one unit.
+  if (found == split.places_by_id.end() ||
+      !split.file.budget().Spend(split.file.UnitBytes(found->second.info).size())) {
+    return nullptr;
+  }
+  std::unique_ptr<const Unit> unit = Unit::Open(split.file, found->second, &skeleton);
+  return unit != nullptr && unit->dwo_id() == skeleton.dwo_id() ? std::move(unit) : nullptr;
+}
+
+std::unique_ptr<const Unit> SplitUnits::Open(const Unit& skeleton) const {
+  if (!skeleton.dwo_id()) return nullptr;
+  const Program& program = skeleton.file().program();
+  std::unique_ptr<const Unit> unit;
+  const auto accept = [&](const SectionSource& source) {
+    unit = OpenIn(source, skeleton);
+    return unit != nullptr;
+  };
+  const SectionSource* package = package_.Get([&] { return program.OpenPackage(); });
+  if (package == nullptr || !accept(*package)) {
+    program.OpenSplitFile(skeleton.Text(skeleton.root()[Field::kCompDir]),
+                          skeleton.Text(skeleton.root()[Field::kDwoName]), accept);
+  }
+  return unit;
+}
+
+}  // namespace sanesym::dwarf

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/dwarf/frame.h"
+
+namespace sanesym::dwarf {
+
+// Whether a symbol of this name can stand for the function, or for a part or clone of it.
+bool SymbolNamesFunction(std::string_view symbol, const Frame& function);
+
+// The name without what compilers append to parts and clones, like `.cold` and `.isra.0`.
+std::string_view WithoutCloneSuffix(std::string_view symbol);
+
+}  // namespace sanesym::dwarf

@@ -1,0 +1,130 @@
+#include "core/elf/decompress.h"
+
+#include <libdeflate.h>
+#include <lzma.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+#include "core/base/limits.h"
+
+namespace sanesym {
+namespace {
+
+constexpr uint32_t kZlibType = 1;
+constexpr uint32_t kZstdType = 2;
+
+uint64_t LargestOutput(Bytes stream) {
+  constexpr uint64_t kAlwaysAllowed = uint64_t{1} << 20;
+  return std::min(kAlwaysAllowed + stream.size() * kMaxCompressionRatio, kMaxDecompressedBytes);
+}
+
+Result<BigVector<uint8_t>> Inflate(Bytes stream, uint64_t size, uint64_t length) {
+  // libdeflate has no streaming, but it writes in order and stops at the first match or stored
+  // block that does not fit. So a buffer that is too short is filled up to this far from its end.
+  constexpr uint64_t kLongestStep = 65535;
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (state == nullptr) throw std::bad_alloc();
+  BigVector<uint8_t> out(std::min(size, length + kLongestStep));
+  const libdeflate_result result = libdeflate_zlib_decompress(
+      state.get(), stream.data(), stream.size(), out.data(), out.size(), nullptr);
+  const bool is_whole = out.size() == size;
+  if (result != (is_whole ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE)) {
+    return Fail("the zlib data is damaged or not of its stated size");
+  }
+  if (!is_whole) out.resize(length);
+  return out;
+}
+
+Result<BigVector<uint8_t>> Unzstd(Bytes stream, uint64_t size, uint64_t length) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state(ZSTD_createDCtx(),
+                                                                   ZSTD_freeDCtx);
+  if (state == nullptr) throw std::bad_alloc();
+  BigVector<uint8_t> out(length);
+  ZSTD_inBuffer from{stream.data(), stream.size(), 0};
+  ZSTD_outBuffer to{out.data(), out.size(), 0};
+  // Each call ends with a frame, and lld and mold write many.
+  size_t pending = 0;
+  do {
+    pending = ZSTD_decompressStream(state.get(), &to, &from);
+    if (ZSTD_isError(pending) != 0) {
+      return Fail("the zstd data is damaged: {}", ZSTD_getErrorName(pending));
+    }
+  } while (pending == 0 && to.pos < to.size && from.pos < from.size);
+  if (to.pos != length || (length == size && pending != 0)) {
+    return Fail("the zstd data is not of its stated size");
+  }
+  return out;
+}
+
+}  // namespace
+
+Result<CompressedSection> CompressedSection::FromElfHeader(Bytes section, bool is_64_bit,
+                                                           std::endian order) {
+  ByteReader reader(section, order);
+  const size_t word = is_64_bit ? 8 : 4;
+  const uint32_t type = reader.U32();
+  reader.Seek(word);
+  const uint64_t size = reader.Unsigned(word);
+  reader.Skip(word);  // The alignment.
+  if (reader.ok() && type != kZlibType && type != kZstdType) {
+    return Fail("compression type {} is unknown", type);
+  }
+  return FromRest(reader, type == kZstdType, size);
+}
+
+Result<CompressedSection> CompressedSection::FromGnuHeader(Bytes section) {
+  ByteReader reader(section, std::endian::big);
+  if (AsText(reader.Take(4)) != "ZLIB") return Fail("the compression header is missing");
+  const uint64_t size = reader.U64();
+  return FromRest(reader, /*is_zstd=*/false, size);
+}
+
+Result<CompressedSection> CompressedSection::FromRest(ByteReader reader, bool is_zstd,
+                                                      uint64_t size) {
+  const Bytes stream = reader.Take(reader.remaining());
+  if (!reader.ok()) return Fail("the compression header is cut short");
+  if (size > LargestOutput(stream)) {
+    return Fail("{} compressed bytes claim to hold {}, over the limit of {}", stream.size(), size,
+                LargestOutput(stream));
+  }
+  return CompressedSection(is_zstd, size, stream);
+}
+
+Result<BigVector<uint8_t>> CompressedSection::Decompress(uint64_t length) const {
+  length = std::min(length, size_);
+  if (length == 0) return {};
+  return is_zstd_ ? Unzstd(stream_, size_, length) : Inflate(stream_, size_, length);
+}
+
+Result<BigVector<uint8_t>> DecompressXz(Bytes stream) {
+  // xz -9 needs 65 MiB.
+  constexpr uint64_t kDecoderMemory = uint64_t{256} << 20;
+  constexpr uint64_t kUsualRatio = 8;
+  lzma_stream state = LZMA_STREAM_INIT;
+  const std::unique_ptr<lzma_stream, decltype(&lzma_end)> cleanup(&state, lzma_end);
+  lzma_ret result = lzma_stream_decoder(&state, kDecoderMemory, 0);
+  state.next_in = stream.data();
+  state.avail_in = stream.size();
+
+  const uint64_t limit = LargestOutput(stream);
+  BigVector<uint8_t> out;
+  while (result == LZMA_OK) {
+    if (state.avail_out == 0) {
+      if (out.size() == limit) return Fail("the xz data holds over the limit of {} bytes", limit);
+      out.resize(std::min<uint64_t>(limit, 2 * out.size() + kUsualRatio * stream.size() + 1));
+      state.next_out = &out[state.total_out];
+      state.avail_out = out.size() - state.total_out;
+    }
+    result = lzma_code(&state, LZMA_FINISH);
+  }
+  if (result == LZMA_MEMLIMIT_ERROR) return Fail("the xz data needs too large a dictionary");
+  if (result != LZMA_STREAM_END) return Fail("the xz data is damaged");
+  out.resize(state.total_out);
+  return out;
+}
+
+}  // namespace sanesym
