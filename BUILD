@@ -3,3 +3,9 @@ alias(
     actual = "//core:image",
     visibility = ["//visibility:public"],
 )
+
+config_setting(
+    name = "sanitized",
+    define_values = {"sanitized": "true"},
+    visibility = ["//:__subpackages__"],
+)

@@ -11,6 +11,7 @@ cc_library(
         "//core/adjust:layout",
         "//core/base",
         "//core/elf",
+        "//core/elf:decompress",
         "//core/file",
         "//core/index",
         "//core/sanitize",

@@ -6,6 +6,7 @@
 
 #include "core/adjust/architecture.h"
 #include "core/adjust/stubs.h"
+#include "core/elf/decompress.h"
 #include "core/elf/identity.h"
 #include "core/elf/symbol_table.h"
 #include "core/elf/unwind_table.h"
@@ -42,6 +43,35 @@ struct Image::State {
     dynsym_size = tables.empty() ? 0 : tables.front().size();
     add(FindSymtab(file.elf, table_damage), SymbolSource::kSymtab);
     if (debug_file) add(FindSymtab(debug_file->elf, table_damage), SymbolSource::kDebugFile);
+    // It is a part of the full table, so decompressing it beside one would only cost time.
+    if (HasFullTable()) return;
+    if (const Result<void> opened = OpenMiniDebugInfo(); !opened) {
+      table_damage.push_back(".gnu_debugdata: " + opened.error().message);
+    }
+    if (mini_file) add(FindSymtab(*mini_file, table_damage), SymbolSource::kMiniDebugInfo);
+  }
+
+  Result<void> OpenMiniDebugInfo() {
+    const ElfSection* section = file.elf.FindSection(".gnu_debugdata");
+    if (section == nullptr || section->contents.empty()) return {};
+    Result<BigVector<uint8_t>> bytes = DecompressXz(section->contents);
+    SANESYM_TRY(bytes);
+    mini_bytes = std::move(*bytes);
+    Result<ElfFile> mini = ElfFile::Parse(mini_bytes);
+    SANESYM_TRY(mini);
+    const Bytes id = BuildId(*mini);
+    if (mini->machine() != file.elf.machine() ||
+        (!id.empty() && !BuildId(file.elf).empty() && !std::ranges::equal(id, BuildId(file.elf)))) {
+      return Fail("it was made from another file");
+    }
+    mini_file = std::move(*mini);
+    return {};
+  }
+
+  [[nodiscard]] bool HasFullTable() const {
+    return std::ranges::any_of(tables, [](const SymbolTable& table) {
+      return table.source == SymbolSource::kSymtab || table.source == SymbolSource::kDebugFile;
+    });
   }
 
   Result<SymbolSet> Collect(RepairLog* log) const {
@@ -60,10 +90,7 @@ struct Image::State {
 
   [[nodiscard]] Miss ReasonForGaps() const {
     if (!table_damage.empty()) return Miss::kDamagedSymbols;
-    const bool has_full_table = std::ranges::any_of(tables, [](const SymbolTable& table) {
-      return table.source == SymbolSource::kSymtab || table.source == SymbolSource::kDebugFile;
-    });
-    return has_full_table ? Miss::kGap : Miss::kStripped;
+    return HasFullTable() ? Miss::kGap : Miss::kStripped;
   }
 
   OpenedElf file;
@@ -73,6 +100,8 @@ struct Image::State {
   std::optional<DebugFinder> finder;
   std::optional<OpenedElf> debug_file;
   std::vector<Attempt> attempts;
+  BigVector<uint8_t> mini_bytes;
+  std::optional<ElfFile> mini_file;
   std::vector<SymbolTable> tables;
   size_t dynsym_size = 0;
   Damage table_damage;

@@ -1,0 +1,60 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+package(default_visibility = ["//cli:__subpackages__"])
+
+cc_library(
+    name = "arguments",
+    srcs = ["arguments.cc"],
+    hdrs = ["arguments.h"],
+    # Parsing a few words needs no speed, and CLI11 is very slow to optimise.
+    copts = ["-O1"],
+    deps = [
+        "//cli/io",
+        "//third_party:cli11",
+    ],
+)
+
+cc_library(
+    name = "common",
+    srcs = [
+        "audit_text.cc",
+        "frames.cc",
+        "open_image.cc",
+    ],
+    hdrs = [
+        "audit_text.h",
+        "commands.h",
+        "frames.h",
+        "labels.h",
+        "open_image.h",
+    ],
+    deps = [
+        ":arguments",
+        "//core:image",
+        "//core:source_lines",
+    ],
+)
+
+cc_binary(
+    name = "sanesym",
+    srcs = [
+        "check.cc",
+        "main.cc",
+        "symbols.cc",
+    ],
+    # Loading shared libraries would take longer than most lookups. Sanitizers need them, though.
+    linkopts = select({
+        "//:sanitized": [],
+        "//conditions:default": [
+            "-static-pie",
+            "-Wno-unused-command-line-argument",
+        ],
+    }),
+    visibility = ["//visibility:public"],
+    deps = [
+        ":common",
+        "//cli/dropin",
+        "//cli/io",
+        "//cli/lookup",
+    ],
+)

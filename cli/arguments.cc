@@ -1,0 +1,84 @@
+#include "cli/arguments.h"
+
+#include <unistd.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/io/output.h"
+#include "cli/io/typed_address.h"
+
+namespace sanesym::cli {
+
+Arguments::Arguments(const std::string& command, const std::string& description,
+                     const std::string& examples)
+    : app_(std::make_unique<CLI::App>(description, command)) {
+  app_->footer(examples);
+  app_->option_defaults()->take_last();
+}
+
+Arguments::~Arguments() = default;
+
+void Arguments::Flag(const std::string& names, bool& value, const std::string& help) {
+  app_->add_flag(names, value, help);
+}
+
+void Arguments::Value(const std::string& names, std::string& value, const std::string& help,
+                      Presence presence) {
+  app_->add_option(names, value, help)->required(presence == kRequired)->type_name("");
+}
+
+void Arguments::Value(const std::string& names, std::optional<uint64_t>& value,
+                      const std::string& help) {
+  // CLI11's own conversion takes -1, and reads 010 as octal.
+  const auto convert = [&value](const CLI::results_t& words) {
+    value = ParseNumber(words.back());
+    return value.has_value();
+  };
+  app_->add_option(names, convert, help)->type_name("N");
+}
+
+void Arguments::Choice(const std::string& names, std::string& value,
+                       const std::vector<std::string>& choices, const std::string& help) {
+  app_->add_option(names, value, help)->type_name("")->check(CLI::IsMember(choices));
+}
+
+void Arguments::List(const std::string& names, std::vector<std::string>& values,
+                     const std::string& help, Presence presence) {
+  CLI::Option* option = app_->add_option(names, values, help)
+                            ->required(presence == kRequired)
+                            ->type_name("")
+                            ->take_all();
+  if (names.starts_with('-')) option->allow_extra_args(false);
+}
+
+void Arguments::Version(const std::string& names, const std::string& text) {
+  app_->set_version_flag(names, text);
+}
+
+void Arguments::Subcommand(const std::string& name, const std::string& summary) {
+  app_->add_subcommand(name, summary)->group("Commands");
+}
+
+std::optional<ExitStatus> Arguments::Parse(Words words) {
+  Output text;
+  try {
+    app_->parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    return std::nullopt;
+  } catch (const CLI::CallForHelp&) {
+    text << app_->help();
+  } catch (const CLI::CallForVersion& version) {
+    text << version.what() << '\n';
+  } catch (const CLI::ParseError& error) {
+    return WrongCall(error.what());
+  }
+  return text.FlushTo(STDOUT_FILENO) ? kDone : kFailed;
+}
+
+ExitStatus Arguments::WrongCall(std::string_view message) const {
+  Complain(fmt::format("{} (see `{} --help`)", message, app_->get_name()));
+  return kWrongCall;
+}
+
+}  // namespace sanesym::cli

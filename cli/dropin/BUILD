@@ -1,0 +1,16 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "dropin",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    visibility = ["//cli:__pkg__"],
+    deps = [
+        "//cli:common",
+        "//cli/io",
+        "//core:image",
+        "//core:source_lines",
+    ],
+)

@@ -1,0 +1,165 @@
+// binutils' addr2line: its flags and its output, with our answers.
+#include <algorithm>
+#include <cctype>
+
+#include "cli/commands.h"
+#include "cli/dropin/module.h"
+#include "cli/io/names.h"
+#include "cli/io/questions.h"
+#include "cli/io/typed_address.h"
+#include "cli/open_image.h"
+
+namespace sanesym::cli {
+namespace {
+
+constexpr const char* kExamples =
+    R"(ADDR is hexadecimal, or SYMBOL+OFFSET. With none, they come from standard input.
+
+Examples:
+  sanesym addr2line -fipC -e ./program 0x4004da
+  ln -s /usr/bin/sanesym ~/bin/addr2line && perf report --sort srcline)";
+
+struct Options {
+  std::string path = "a.out";
+  std::string section;
+  std::vector<std::string> addresses;
+  bool print_address = false;
+  bool demangle = false;
+  bool functions = false;
+  bool inlines = false;
+  bool pretty = false;
+  bool base_names = false;
+  OpenOptions open;
+};
+
+class Addr2lineResponder final : public Responder {
+ public:
+  Addr2lineResponder(const Module& module, const ElfSection* section, const Options& options)
+      : module_(module),
+        section_(section),
+        options_(options),
+        names_({.demangle = options.demangle}) {}
+
+  void Respond(const Questions& questions) override {
+    asked_.clear();
+    addresses_.clear();
+    for (const std::string_view line : questions.lines) {
+      const std::optional<uint64_t> asked = Parse(TrimBlanks(line));
+      // What is no address is echoed as 0, like binutils does, but is not looked up there.
+      asked_.push_back(asked.value_or(0));
+      addresses_.push_back(asked ? Place(*asked) : kAllAddresses.last);
+    }
+    module_.Prepare(addresses_);
+    for (size_t i = 0; i < asked_.size(); ++i) Print(asked_[i], addresses_[i]);
+  }
+
+ private:
+  [[nodiscard]] std::optional<uint64_t> Parse(std::string_view typed) const {
+    if (const std::optional<uint64_t> address = ParseAddress(typed)) return address;
+    if (typed.empty() ||
+        (std::isalpha(static_cast<unsigned char>(typed[0])) == 0 && typed[0] != '_'))
+      return std::nullopt;
+    const size_t plus = std::min(typed.find('+'), typed.size());
+    const std::optional<uint64_t> offset =
+        plus == typed.size() ? 0 : ParseNumber(typed.substr(plus + 1));
+    const std::optional<ElfAddress> start = module_.AddressOf(TrimBlanks(typed.substr(0, plus)));
+    if (!offset || !start) return std::nullopt;
+    return start->value + *offset - (section_ == nullptr ? 0 : section_->address.value);
+  }
+
+  [[nodiscard]] ElfAddress Place(uint64_t asked) const {
+    if (section_ == nullptr) return ElfAddress(asked);
+    return section_->extent && asked < section_->size ? section_->address + asked
+                                                      : kAllAddresses.last;
+  }
+
+  void Print(uint64_t asked, ElfAddress address) {
+    const ElfFile& file = module_.image().file().elf;
+    if (options_.print_address) {
+      answers.Hex(asked & file.max_address(), file.is_64_bit() ? 16 : 8)
+          << (options_.pretty ? ": " : "\n");
+    }
+    module_.FramesAt(address, frames_);
+    if (frames_.empty()) {
+      if (options_.functions) answers << (options_.pretty ? "?? " : "??\n");
+      answers << "??:0\n";
+      return;
+    }
+    PrintFrame(frames_.front());
+    if (!options_.inlines) return;
+    for (const Frame& caller : std::span(frames_).subspan(1)) {
+      if (options_.pretty) answers << " (inlined by) ";
+      PrintFrame(caller);
+    }
+  }
+
+  void PrintFrame(const Frame& frame) {
+    if (options_.functions)
+      answers << OrUnknown(names_.RenderOnce(frame.function)) << (options_.pretty ? " at " : "\n");
+    answers << OrUnknown(names_.RenderPath(options_.base_names ? BaseName(frame.file) : frame.file))
+            << ':';
+    if (frame.line == 0) {
+      answers << '?';
+    } else {
+      answers.Decimal(frame.line);
+      if (frame.discriminator != 0)
+        (answers << " (discriminator ").Decimal(frame.discriminator) << ')';
+    }
+    answers << '\n';
+  }
+
+  const Module& module_;
+  const ElfSection* section_;
+  const Options& options_;
+  NameRenderer names_;
+  std::vector<uint64_t> asked_;
+  std::vector<ElfAddress> addresses_;
+  std::vector<Frame> frames_;
+};
+
+}  // namespace
+
+Result<ExitStatus> RunAddr2line(Words words) {
+  Options options;
+  bool ignored = false;
+  std::string target;
+  Arguments arguments("sanesym addr2line", "Behaves as binutils' addr2line.", kExamples);
+  arguments.Flag("-a,--addresses", options.print_address, "Print each address before its answer");
+  arguments.Flag("-C,--demangle", options.demangle, "Demangle C++ and Rust names");
+  arguments.Value("-e,--exe", options.path, "The ELF file (default: a.out)");
+  arguments.Flag("-f,--functions", options.functions, "Print function names");
+  arguments.Flag("-i,--inlines", options.inlines, "Print the callers of inlined functions");
+  arguments.Value("-j,--section", options.section,
+                  "Addresses count from the start of this section");
+  arguments.Flag("-p,--pretty-print", options.pretty, "Print one line for each frame");
+  arguments.Flag("-s,--basenames", options.base_names, "Leave out directories");
+  arguments.Value("-b,--target", target, "Ignored: the file tells its format");
+  arguments.Flag("-r,-R,--recurse-limit,--no-recurse-limit", ignored, "Ignored");
+  AddDebugSearch(arguments, options.open.debug);
+  arguments.Version("-v,-V,--version", fmt::format("sanesym {}, as GNU addr2line", kVersion));
+  arguments.List("ADDR", options.addresses, "Addresses");
+  // The name tells which style of mangling it has.
+  std::vector<std::string> plain(words.begin(), words.end());
+  for (std::string& word : plain) {
+    if (word.starts_with("--demangle="))
+      word = word == "--demangle=none" ? "--demangle=false" : "--demangle";
+  }
+  if (const auto status = arguments.Parse(plain)) return *status;
+
+  if (options.section.empty()) options.open.focus = FocusOn(options.addresses);
+  Result<Image> image = OpenImage(options.path, options.open);
+  SANESYM_TRY(image);
+  const Module module(std::move(*image));
+  const ElfSection* section = nullptr;
+  if (!options.section.empty()) {
+    section = module.image().file().elf.FindSection(options.section);
+    if (section == nullptr)
+      return Fail("{}: there is no section {}", options.path, options.section);
+  }
+  SANESYM_TRY(AnswerAll(options.addresses, [&] {
+    return std::make_unique<Addr2lineResponder>(module, section, options);
+  }));
+  return kDone;
+}
+
+}  // namespace sanesym::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/image.h"
+#include "core/source_lines.h"
+
+namespace sanesym::cli {
+
+// An image as the drop-in commands ask it. Thread-safe.
+class Module {
+ public:
+  explicit Module(Image image) : image_(std::move(image)), lines_(image_) {}
+
+  [[nodiscard]] const Image& image() const { return image_; }
+  void Prepare(std::span<const ElfAddress> addresses) const { lines_.Prepare(addresses); }
+
+  // Clients send the all-ones address to find the end of an answer, so it never resolves.
+  [[nodiscard]] std::optional<Symbol> SymbolAt(ElfAddress address) const;
+
+  // Innermost first. Without line data, one frame that holds only the symbol; else none.
+  std::optional<Symbol> FramesAt(ElfAddress address, std::vector<Frame>& frames) const;
+
+  // Unset unless exactly one address has a symbol of this name.
+  [[nodiscard]] std::optional<ElfAddress> AddressOf(std::string_view name) const;
+
+ private:
+  [[nodiscard]] bool Resolves(ElfAddress address) const {
+    return address.value < image_.file().elf.max_address();
+  }
+
+  Image image_;
+  SourceLines lines_;
+  mutable std::once_flag names_once_;
+  mutable std::unordered_map<std::string_view, std::optional<ElfAddress>> address_by_name_;
+};
+
+constexpr std::string_view BaseName(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+}  // namespace sanesym::cli

@@ -1,0 +1,29 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "io",
+    srcs = [
+        "escape.cc",
+        "names.cc",
+        "output.cc",
+        "questions.cc",
+    ],
+    hdrs = [
+        "escape.h",
+        "json.h",
+        "names.h",
+        "output.h",
+        "questions.h",
+        "typed_address.h",
+    ],
+    visibility = [
+        "//cli:__subpackages__",
+        "//fuzz:__subpackages__",
+    ],
+    deps = [
+        "//core:demangle",
+        "//core/base",
+        "//core/index",
+        "//third_party:rapidjson",
+    ],
+)

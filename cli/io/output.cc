@@ -1,0 +1,46 @@
+#include "cli/io/output.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "cli/io/escape.h"
+
+namespace sanesym::cli {
+
+Result<void> Output::FlushTo(int descriptor) {
+  for (std::string_view rest = view(); !rest.empty();) {
+    const ssize_t written = write(descriptor, rest.data(), rest.size());
+    if (written >= 0) {
+      rest.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      pollfd room{descriptor, POLLOUT};
+      poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return Fail("cannot write the output: {}", std::generic_category().message(errno));
+    }
+  }
+  Clear();
+  return {};
+}
+
+Result<void> Output::FlushIfLarge() {
+  constexpr size_t kLarge = 128 << 10;
+  return GetSize() < kLarge ? Result<void>() : FlushTo(STDOUT_FILENO);
+}
+
+void AppendComplaint(std::string_view message, Output& out) {
+  AppendForTerminal(message, out << "sanesym: ");
+  out << '\n';
+}
+
+void Complain(std::string_view message) {
+  Output line;
+  AppendComplaint(message, line);
+  // There is nowhere left to report a failure.
+  static_cast<void>(line.FlushTo(STDERR_FILENO));  // NOLINT(bugprone-unused-return-value)
+}
+
+}  // namespace sanesym::cli

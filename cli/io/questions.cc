@@ -1,0 +1,196 @@
+#include "cli/io/questions.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "core/base/big_vector.h"
+#include "core/base/parallel.h"
+
+namespace sanesym::cli {
+namespace {
+
+constexpr size_t kReadBytes = 64 << 10;
+constexpr size_t kWorthThreads = 2 << 10;
+// Output is written by one thread at a time, so more threads than this only wait.
+constexpr size_t kMaxThreads = 8;
+
+// Whole lines of the input.
+struct Chunk {
+  BigVector<char> text;
+  std::vector<std::string_view> lines;
+  uint64_t first_number = 1;
+  uint64_t turn = 0;
+};
+
+class ChunkReader {
+ public:
+  // Waits for at least one line. False at the end of the input.
+  Result<bool> Next(Chunk& chunk) {
+    chunk.text.assign(partial_.begin(), partial_.end());
+    size_t whole = 0;
+    while (whole == 0 && !ended_) {
+      const size_t old_size = std::min(chunk.text.size(), kMaxLineBytes);
+      chunk.text.resize(old_size + kReadBytes);
+      const Result<size_t> count = Read(&chunk.text[old_size]);
+      SANESYM_TRY(count);
+      chunk.text.resize(old_size + *count);
+      ended_ = *count == 0;
+      if (ended_ && old_size != 0) chunk.text.push_back('\n');
+      whole = std::string_view(chunk.text).rfind('\n') + 1;
+    }
+    partial_ = std::string_view(chunk.text).substr(whole);
+    chunk.text.resize(whole);
+    if (whole == 0) return false;
+    if (next_turn_ == 0) SANESYM_TRY(RemoveByteOrderMark(chunk.text));
+    chunk.first_number = next_number_;
+    chunk.turn = next_turn_++;
+    next_number_ += CountLines(chunk.text);
+    return true;
+  }
+
+ private:
+  static Result<size_t> Read(char* into) {
+    while (true) {
+      const ssize_t count = read(STDIN_FILENO, into, kReadBytes);
+      if (count >= 0) return count;
+      if (errno == EAGAIN) {
+        pollfd input{STDIN_FILENO, POLLIN};
+        poll(&input, 1, -1);
+      } else if (errno != EINTR) {
+        return Fail("cannot read standard input: {}", std::generic_category().message(errno));
+      }
+    }
+  }
+
+  static Result<void> RemoveByteOrderMark(BigVector<char>& text) {
+    const std::string_view start(text);
+    if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+      return Fail("standard input is UTF-16; save it as UTF-8");
+    }
+    if (start.starts_with("\xef\xbb\xbf")) text.erase(text.begin(), text.begin() + 3);
+    return {};
+  }
+
+  // Byte-wide sums, which the compiler vectorises far better than std::count.
+  static size_t CountLines(std::span<const char> text) {
+    size_t total = 0;
+    while (!text.empty()) {
+      const std::span<const char> part = text.first(std::min<size_t>(text.size(), 224));
+      uint8_t count = 0;
+      for (const char c : part) count += c == '\n' ? 1 : 0;
+      total += count;
+      text = text.subspan(part.size());
+    }
+    return total;
+  }
+
+  std::string partial_;
+  bool ended_ = false;
+  uint64_t next_number_ = 1;
+  uint64_t next_turn_ = 0;
+};
+
+// Each thread reads a chunk, answers it, waits for its turn and writes.
+class Pipeline {
+ public:
+  explicit Pipeline(const MakeResponder& make) : make_(make) {}
+
+  Result<size_t> RunOn(std::span<const std::string> arguments) {
+    const std::vector<std::string_view> lines(arguments.begin(), arguments.end());
+    const std::unique_ptr<Responder> responder = make_();
+    responder->Respond({lines, 1, "argument"});
+    Write(*responder);
+    return result_;
+  }
+
+  Result<size_t> RunOnInput() {
+    std::vector<std::unique_ptr<Responder>> responders(std::min(CoreCount(), kMaxThreads));
+    responders[0] = make_();
+    // Handing single questions from thread to thread would only delay their answers.
+    Chunk first;
+    bool more = Take(first);
+    for (; more && first.text.size() < kWorthThreads; more = Take(first))
+      Answer(first, *responders[0]);
+    if (more) {
+      // A larger pipe lets the reader on its other end work at the same time.
+      fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);
+      for (std::unique_ptr<Responder>& responder : std::span(responders).subspan(1))
+        responder = make_();
+      ParallelFor(responders.size(), [&](size_t index) {
+        Chunk chunk;
+        if (index == 0) Answer(first, *responders[index]);
+        while (Take(chunk)) Answer(chunk, *responders[index]);
+      });
+    }
+    if (read_failure_) return std::unexpected(*read_failure_);
+    return result_;
+  }
+
+ private:
+  bool Take(Chunk& chunk) {
+    const std::scoped_lock lock(read_mutex_);
+    if (stopped_ || read_failure_) return false;
+    const Result<bool> more = reader_.Next(chunk);
+    if (!more) read_failure_ = more.error();
+    return more.value_or(false);
+  }
+
+  void Answer(Chunk& chunk, Responder& responder) {
+    std::exception_ptr failure;
+    try {
+      chunk.lines.clear();
+      for (std::string_view rest(chunk.text); !rest.empty();) {
+        const size_t length = rest.find('\n');
+        chunk.lines.push_back(rest.substr(0, std::min(length, kMaxLineBytes)));
+        rest.remove_prefix(length + 1);
+      }
+      responder.Respond({chunk.lines, chunk.first_number, "line"});
+    } catch (...) {
+      failure = std::current_exception();  // The turn must pass on, or the others wait forever.
+    }
+    for (uint64_t turn = turn_; turn != chunk.turn; turn = turn_) turn_.wait(turn);
+    if (failure) stopped_ = true;
+    if (!stopped_) Write(responder);
+    ++turn_;
+    turn_.notify_all();
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  void Write(Responder& responder) {
+    if (responder.complaints.GetSize() != 0) ++*result_;
+    Result<void> written = responder.answers.FlushTo(STDOUT_FILENO);
+    if (written) written = responder.complaints.FlushTo(STDERR_FILENO);
+    if (written) return;
+    result_ = std::unexpected(written.error());
+    stopped_ = true;
+  }
+
+  const MakeResponder& make_;
+  std::mutex read_mutex_;
+  ChunkReader reader_;
+  std::optional<Error> read_failure_;
+  std::atomic<uint64_t> turn_ = 0;
+  std::atomic<bool> stopped_ = false;
+  // Touched only by the thread whose turn it is.
+  Result<size_t> result_ = 0;
+};
+
+}  // namespace
+
+Result<size_t> AnswerAll(std::span<const std::string> arguments, const MakeResponder& make) {
+  Pipeline pipeline(make);
+  return arguments.empty() ? pipeline.RunOnInput() : pipeline.RunOn(arguments);
+}
+
+}  // namespace sanesym::cli

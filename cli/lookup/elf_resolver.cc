@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "cli/frames.h"
+#include "cli/lookup/explainer.h"
+#include "cli/lookup/resolver.h"
+#include "cli/open_image.h"
+
+namespace sanesym::cli {
+namespace {
+
+// Small enough that what one step fetches is still in the cache for the next.
+constexpr size_t kBlock = 128;
+
+class ElfResolver final : public Resolver {
+ public:
+  ElfResolver(Image image, const LookupOptions& options)
+      : image_(std::move(image)), by_offset_(options.style.by_offset), names_(image_.symbols()) {
+    if (options.lines &&
+        HasDwarf((image_.debug_file() != nullptr ? *image_.debug_file() : image_.file()).elf))
+      lines_.emplace(image_);
+  }
+
+  Result<void> StartExplaining() {
+    Result<Audit> audit = image_.RunAudit();
+    SANESYM_TRY(audit);
+    explainer_.emplace(image_, std::move(*audit), lines_ ? &*lines_ : nullptr);
+    return {};
+  }
+
+  void Resolve(std::span<const uint64_t> questions, ReplyPrinter& printer) override {
+    std::vector<ElfAddress> addresses(questions.size());
+    std::ranges::transform(questions, addresses.begin(), [&](uint64_t question) {
+      if (!by_offset_) return ElfAddress(question);
+      return image_.layout().Locate(FileOffset(question)).value_or(Location{}).address;
+    });
+    if (lines_) lines_->Prepare(addresses);
+
+    Scratch scratch;
+    std::array<RangeId, kBlock> ids;
+    std::array<std::string_view, kBlock> names;
+    for (size_t done = 0; done < questions.size(); done += kBlock) {
+      const size_t size = std::min(kBlock, questions.size() - done);
+      image_.symbols().Find(std::span(addresses).subspan(done, size), std::span(ids).first(size));
+      names_.Get(std::span(ids).first(size), printer.names(), names);
+      for (size_t i = 0; i < size; ++i) {
+        Reply reply;
+        if (Translate(questions[done + i], printer, reply))
+          Name(ids[i], names[i], printer, reply, scratch);
+        if (explainer_)
+          reply.explanation = scratch.explanation = explainer_->Explain(reply, by_offset_);
+        printer.Print(reply);
+      }
+    }
+  }
+
+ private:
+  struct Scratch {
+    std::vector<std::string_view> aliases;
+    std::vector<Frame> frames;
+    std::vector<std::string> explanation;
+  };
+
+  // False if the question has no address.
+  bool Translate(uint64_t question, const ReplyPrinter& printer, Reply& reply) const {
+    if (by_offset_) {
+      reply.offset = FileOffset(question);
+    } else {
+      reply.address = ElfAddress(question);
+      if (!printer.prints_everything()) return true;
+    }
+    const auto location =
+        by_offset_ ? image_.layout().Locate(*reply.offset) : image_.layout().Locate(*reply.address);
+    if (location) {
+      reply.address = location->address;
+      reply.offset = location->offset;
+      reply.in_file = location->in_file;
+    } else if (by_offset_) {
+      reply.reason = Describe(location.error());
+    }
+    return reply.address.has_value();
+  }
+
+  void Name(RangeId id, std::string_view name, const ReplyPrinter& printer, Reply& reply,
+            Scratch& scratch) const {
+    const ElfAddress address = *reply.address;
+    if (lines_) {
+      lines_->Lookup(address, scratch.frames);
+      reply.frames = scratch.frames;
+    }
+    if (id == kNoRange) {
+      reply.reason = Describe(image_.WhyNoSymbol(address));
+      reply.function = image_.FunctionBounds(address);
+      return;
+    }
+    const Symbol symbol = image_.symbols()[id];
+    reply.symbol = name;
+    reply.symbol_offset = address - symbol.start;
+    reply.symbol_size = symbol.size;
+    reply.size_inferred = symbol.size_inferred;
+    if (lines_) CompleteFunctionName(scratch.frames, symbol);
+    if (printer.prints_everything()) reply.aliases = scratch.aliases = image_.symbols().Aliases(id);
+  }
+
+  Image image_;
+  bool by_offset_;
+  RangeNames names_;
+  std::optional<SourceLines> lines_;
+  std::optional<Explainer> explainer_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Resolver>> OpenElfResolver(const LookupOptions& options) {
+  OpenOptions open{.debug = options.debug};
+  // An explanation of a miss names the neighbours, which a focus would hide.
+  if (!options.style.by_offset && !options.explain) open.focus = FocusOn(options.addresses);
+  Result<Image> image = OpenImage(options.path, open);
+  SANESYM_TRY(image);
+  auto resolver = std::make_unique<ElfResolver>(std::move(*image), options);
+  if (options.explain) SANESYM_TRY(resolver->StartExplaining());
+  return resolver;
+}
+
+}  // namespace sanesym::cli

@@ -1,0 +1,89 @@
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/io/questions.h"
+#include "cli/io/typed_address.h"
+#include "cli/lookup/resolver.h"
+#include "cli/open_image.h"
+
+namespace sanesym::cli {
+namespace {
+
+constexpr const char* kExamples =
+    R"(Addresses are hexadecimal, with or without 0x. With no ADDR they come from standard input,
+one a line, and each is answered as soon as no more input is waiting.
+
+Examples:
+  sanesym lookup ./program 0x4004da
+  sanesym lookup --offset libc.so.6 77980
+  sanesym lookup --explain vmlinux ffffffff81000010
+  sanesym lookup --json --no-lines ./program < addresses.txt)";
+
+class LookupResponder final : public Responder {
+ public:
+  LookupResponder(Resolver& resolver, ReplyStyle style)
+      : resolver_(resolver), printer_(style, answers) {}
+
+  void Respond(const Questions& questions) override {
+    uint64_t number = questions.first_number;
+    for (const std::string_view line : questions.lines) {
+      if (const std::optional<uint64_t> address = ParseAddress(line)) {
+        pending_.push_back(*address);
+      } else if (const std::string_view typed = TrimBlanks(line);
+                 !typed.empty() || questions.noun != "line") {
+        ResolvePending();
+        Reject(typed, questions.noun, number);
+      }
+      ++number;
+    }
+    ResolvePending();
+  }
+
+ private:
+  void ResolvePending() {
+    if (!pending_.empty()) resolver_.Resolve(pending_, printer_);
+    pending_.clear();
+  }
+
+  void Reject(std::string_view typed, std::string_view noun, uint64_t number) {
+    constexpr size_t kMaxQuoted = 60;
+    printer_.Print({.reason = "not an address"});
+    AppendComplaint(
+        fmt::format("{} {}: `{}{}` is not a hexadecimal address of at most 64 bits", noun, number,
+                    typed.substr(0, kMaxQuoted), typed.size() > kMaxQuoted ? "..." : ""),
+        complaints);
+  }
+
+  Resolver& resolver_;
+  ReplyPrinter printer_;
+  std::vector<uint64_t> pending_;
+};
+
+}  // namespace
+
+Result<ExitStatus> RunLookup(Words words) {
+  LookupOptions options;
+  Arguments arguments("sanesym lookup", "Turns addresses into symbols and lines.", kExamples);
+  arguments.Flag("--offset", options.style.by_offset,
+                 "The questions are file offsets, not ELF addresses");
+  arguments.Flag("--json", options.style.names.json, "Print one JSON object a line");
+  arguments.Flag("--explain", options.explain,
+                 "Show the arithmetic, the symbols that lost and the files tried");
+  arguments.Flag("!--no-lines", options.lines, "Give no files, lines or inlined calls");
+  arguments.Flag("!--no-demangle", options.style.names.demangle,
+                 "Show names as the file spells them");
+  AddDebugSearch(arguments, options.debug);
+  arguments.Value("FILE", options.path, "An ELF file", Arguments::kRequired);
+  arguments.List("ADDR", options.addresses, "Addresses as nm and objdump show them");
+  if (const auto status = arguments.Parse(words)) return *status;
+
+  const Result<std::unique_ptr<Resolver>> resolver = OpenElfResolver(options);
+  SANESYM_TRY(resolver);
+  const Result<size_t> complaints = AnswerAll(options.addresses, [&] {
+    return std::make_unique<LookupResponder>(**resolver, options.style);
+  });
+  SANESYM_TRY(complaints);
+  return *complaints == 0 ? kDone : kFailed;
+}
+
+}  // namespace sanesym::cli

@@ -1,0 +1,80 @@
+#include "cli/lookup/reply.h"
+
+#include "cli/io/escape.h"
+
+namespace sanesym::cli {
+
+void ReplyPrinter::PrintText(const Reply& reply) {
+  if (style_.by_offset && reply.offset) {
+    (out_ << "offset ").Hex(reply.offset->value) << (reply.address ? " address " : " ");
+  }
+  if (reply.address) out_.Hex(reply.address->value) << ' ';
+  if (!reply.symbol.empty()) {
+    (out_ << reply.symbol << '+').Hex(reply.symbol_offset);
+    if (reply.size_inferred) out_ << " (size inferred)";
+  } else {
+    out_ << "?? (" << reply.reason << ')';
+    if (reply.function) {
+      (out_ << " in the function at ").Hex(reply.function->first.value) << '-';
+      out_.Hex(reply.function->last.value);
+    }
+  }
+  if (style_.by_offset && reply.in_file == false) out_ << " (zero-filled, not in the file)";
+  out_ << '\n';
+  if (!reply.frames.empty()) PrintFrames(reply.frames);
+  for (const std::string& line : reply.explanation) {
+    AppendForTerminal(line, out_ << "  # ");
+    out_ << '\n';
+  }
+}
+
+void ReplyPrinter::PrintFrames(std::span<const Frame> frames) {
+  for (const Frame& frame : frames) {
+    out_ << (&frame == frames.data() ? "  " : "  inlined in ");
+    out_ << OrUnknown(names_.RenderOnce(frame.function)) << " at "
+         << OrUnknown(names_.RenderPath(frame.file));
+    if (frame.line != 0) (out_ << ':').Decimal(frame.line);
+    if (frame.line != 0 && frame.column != 0) (out_ << ':').Decimal(frame.column);
+    out_ << '\n';
+  }
+}
+
+void ReplyPrinter::PrintJson(const Reply& reply) {
+  const bool hit = !reply.symbol.empty();
+  json_.BeginObject();
+  json_.Key("address").Hex(reply.address);
+  json_.Key("file_offset").Hex(reply.offset);
+  json_.Key("in_file").Bool(reply.in_file);
+  json_.Key("symbol").EscapedOrNull(reply.symbol);
+  json_.Key("symbol_offset");
+  hit ? json_.Hex(reply.symbol_offset) : json_.Null();
+  json_.Key("symbol_size").NumberOrNull(reply.symbol_size);
+  json_.Key("size_inferred").Bool(hit ? std::optional(reply.size_inferred) : std::nullopt);
+  json_.Key("aliases").BeginList();
+  for (const std::string_view alias : reply.aliases) json_.Escaped(names_.RenderOnce(alias));
+  json_.EndList();
+  json_.Key("reason").EscapedOrNull(reply.reason);
+  if (reply.function) {
+    json_.Key("function_start").Hex(reply.function->first.value);
+    json_.Key("function_size").Number(reply.function->size());
+  }
+  json_.Key("frames").BeginList();
+  for (const Frame& frame : reply.frames) {
+    json_.BeginObject();
+    json_.Key("function").EscapedOrNull(names_.RenderOnce(frame.function));
+    json_.Key("file").EscapedOrNull(names_.RenderPath(frame.file));
+    json_.Key("line").NumberOrNull(frame.line);
+    json_.Key("column").NumberOrNull(frame.column);
+    json_.EndObject();
+  }
+  json_.EndList();
+  if (!reply.explanation.empty()) {
+    json_.Key("explanation").BeginList();
+    for (const std::string& line : reply.explanation) json_.Text(line);
+    json_.EndList();
+  }
+  json_.EndObject();
+  json_.EndLine();
+}
+
+}  // namespace sanesym::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/lookup/reply.h"
+#include "core/base/result.h"
+#include "core/file/debug_finder.h"
+
+namespace sanesym::cli {
+
+struct LookupOptions {
+  std::string path;
+  // Empty if they come from standard input.
+  std::vector<std::string> addresses;
+  ReplyStyle style;
+  bool lines = true;
+  bool explain = false;
+  DebugSearch debug;
+};
+
+// Answers for one kind of FILE.
+class Resolver {
+ public:
+  virtual ~Resolver() = default;
+
+  // Prints one reply for each question, in order. Threads call this at once, each with its own
+  // printer.
+  virtual void Resolve(std::span<const uint64_t> questions, ReplyPrinter& printer) = 0;
+};
+
+Result<std::unique_ptr<Resolver>> OpenElfResolver(const LookupOptions& options);
+
+}  // namespace sanesym::cli

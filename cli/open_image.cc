@@ -1,0 +1,48 @@
+#include "cli/open_image.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "cli/io/typed_address.h"
+
+namespace sanesym::cli {
+namespace {
+
+Result<void> CheckDirectory(std::string_view option, const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) return {};
+  return Fail("{} {}: not a directory", option, path);
+}
+
+}  // namespace
+
+Extent FocusOn(std::span<const std::string> typed_addresses) {
+  Extent focus{kAllAddresses.last, kAllAddresses.first};
+  for (const std::string& typed : typed_addresses) {
+    const std::optional<uint64_t> address = ParseAddress(typed);
+    if (!address) return kAllAddresses;
+    focus = {std::min(focus.first, ElfAddress(*address)),
+             std::max(focus.last, ElfAddress(*address))};
+  }
+  return typed_addresses.empty() ? kAllAddresses : focus;
+}
+
+void AddDebugSearch(Arguments& arguments, DebugSearch& search) {
+  arguments.List("--debug-dir,--debug-file-directory", search.debug_dirs,
+                 "Also look for debug files in this directory");
+  arguments.Value("--sysroot", search.sysroot,
+                  "The root directory of the system that FILE came from");
+}
+
+Result<Image> OpenImage(const std::string& path, const OpenOptions& options) {
+  if (!options.debug.sysroot.empty())
+    SANESYM_TRY(CheckDirectory("--sysroot", options.debug.sysroot));
+  for (const std::string& directory : options.debug.debug_dirs)
+    SANESYM_TRY(CheckDirectory("--debug-dir", directory));
+  Result<Image> image = Image::Open(path, options);
+  if (!image) return Fail("{}: {}", path, image.error().message);
+  return image;
+}
+
+}  // namespace sanesym::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "cli/arguments.h"
+#include "core/image.h"
+
+namespace sanesym::cli {
+
+// Declares --sysroot and --debug-dir.
+void AddDebugSearch(Arguments& arguments, DebugSearch& search);
+
+// As Image::Open, with the path in the error. A directory to search must exist, since a typing
+// mistake there would silently cost all names.
+Result<Image> OpenImage(const std::string& path, const OpenOptions& options);
+
+// The smallest extent that holds the addresses, for OpenOptions::focus. All, if there are none.
+Extent FocusOn(std::span<const std::string> typed_addresses);
+
+}  // namespace sanesym::cli
