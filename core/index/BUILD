@@ -16,3 +16,11 @@ cc_library(
         "//core/sanitize",
     ],
 )
+
+cc_library(
+    name = "timeline",
+    srcs = ["timeline.cc"],
+    hdrs = ["timeline.h"],
+    visibility = ["//:__subpackages__"],
+    deps = ["//core/base"],
+)

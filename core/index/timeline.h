@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/base/address.h"
+
+namespace sanesym {
+
+// Later than anything that happens.
+inline constexpr uint64_t kEndOfTime = UINT64_MAX;
+
+// Bytes that something took at some time. Whoever had them before loses them for good, and keeps
+// the rest. A move is one claim that ends and another that begins; a claim that ends as it begins
+// just frees its bytes.
+struct Claim {
+  [[nodiscard]] bool EndedBy(uint64_t time) const { return until != kEndOfTime && until <= time; }
+
+  RuntimeAddress first;
+  // Included, and not below `first`.
+  RuntimeAddress last;
+  uint64_t from = 0;
+  // The first moment at which it is gone.
+  uint64_t until = kEndOfTime;
+};
+
+// The place of a claim in the list that its Timeline was made from.
+using ClaimId = uint32_t;
+inline constexpr ClaimId kNoClaim = UINT32_MAX;
+
+// Tells who owned an address at a time. It is immutable, so threads may share it.
+//
+// The ends of all claims cut memory into cells, which are the leaves of a segment tree. A claim is
+// listed in the few nodes that make up its range, and each list is in order of time. However the
+// claims overlap, building takes O(n log n), and a query one search in each list above its cell.
+class Timeline {
+ public:
+  static constexpr size_t kMaxClaims = 50'000'000;
+
+  struct Piece {
+    RuntimeAddress first, last;
+    ClaimId claim;
+  };
+
+  Timeline() = default;
+  // At most kMaxClaims, in any order. Of two that begin at one time, the later in the list wins.
+  explicit Timeline(std::vector<Claim> claims);
+
+  [[nodiscard]] std::span<const Claim> claims() const { return claims_; }
+
+  // The owner of the address at that time, or kNoClaim.
+  [[nodiscard]] ClaimId Find(RuntimeAddress address, uint64_t time) const {
+    const ClaimId id = FindLatest(address, time);
+    return id == kNoClaim || claims_[id].EndedBy(time) ? kNoClaim : id;
+  }
+
+  // The last claim on the address that had begun by then, even if it had ended too.
+  [[nodiscard]] ClaimId FindLatest(RuntimeAddress address, uint64_t time) const;
+
+  // The number of claims that were ever made on the address.
+  [[nodiscard]] size_t CountEver(RuntimeAddress address) const;
+  // The last `limit` of them, the latest first.
+  [[nodiscard]] std::vector<ClaimId> History(RuntimeAddress address, size_t limit) const;
+
+  // Everything that was owned at that time: sorted, disjoint, and each piece as long as it can be.
+  [[nodiscard]] std::vector<Piece> Snapshot(uint64_t time) const;
+
+ private:
+  [[nodiscard]] bool IsEarlier(ClaimId a, ClaimId b) const;
+  [[nodiscard]] size_t CellOf(RuntimeAddress address) const;
+  [[nodiscard]] ClaimId LatestInCell(size_t cell, uint64_t time) const;
+  void ForEachListAbove(size_t cell, auto&& visit) const;
+
+  std::vector<Claim> claims_;
+  // Where each cell starts. The first starts at 0 and the last runs to the top of memory.
+  std::vector<RuntimeAddress> cells_{RuntimeAddress(0)};
+  // Node n has the children 2n and 2n + 1, and its list is from list_starts_[n] to the next start.
+  std::vector<uint32_t> list_starts_;
+  std::vector<ClaimId> lists_;
+  // The lists of all higher levels are empty.
+  unsigned used_levels_ = 0;
+};
+
+}  // namespace sanesym
