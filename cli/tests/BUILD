@@ -1,0 +1,16 @@
+py_library(
+    name = "support",
+    testonly = True,
+    srcs = ["support.py"],
+    data = ["//cli:sanesym"],
+    visibility = ["//:__subpackages__"],
+)
+
+[
+    py_test(
+        name = source.removesuffix(".py"),
+        srcs = [source],
+        deps = [":support"],
+    )
+    for source in glob(["*_test.py"])
+]
