@@ -1,0 +1,28 @@
+"""Usage: text_seeds FOLDER NAME. Writes the seeds of text_fuzzer."""
+
+import sys
+from pathlib import Path
+
+ADDRESSES = [b"0x401000", b" FFFFFFFFFFFFFFFF\r", b"10000000000000000", b"0x", b"-1", b","]
+REQUESTS = [b'CODE "/a b/c" 0x10', b"DATA FILE:a.out 4096", b"FRAME 'x' 0x0"]
+NAMES = [
+    b"main",
+    b"_ZN3foo3barEi@plt",
+    b"_ZNKSt6vectorIiSaIiEE4sizeEv.cold",
+    b"_Z4packIJidEEvDpOT_",
+    b"_Z3sumIiEDTplfp_fp0_ET_S1_",
+    b"_ZZ4mainENKUlT_E_clIiEEDaS_",
+    b"_Z4callPFviEM3FooKFvvERA4_Dv4_f",
+    b"_ZThn8_N3FooD1Ev",
+    b"_ZN3foo3barB5cxx11ILi3ELb1EEEvv",
+    b"_ZN4core3fmt9$LT$T$GT$17h0123456789abcdefE",
+    b"_RNvCs1234_5crate4main",
+    b"_RINvNtC3std3mem4swapTlRShEB2_E",
+    b"_RINvC1a1fFG_RL0_hEuKj1f_DNtC1a1Tp1XlEL_E",
+    b"_RNvC1au8gdel_5qa",
+    b'\x1b[2J"quoted"\\\n\x7f',
+    b"\xff\xc2\x9b\xe2\x80\xae\xed\xa0\x80\xf0\x9f\x98\x80",
+]
+
+for number, seed in enumerate(ADDRESSES + REQUESTS + NAMES):
+    Path(sys.argv[1], f"text-{number}").write_bytes(seed)

@@ -1,0 +1,17 @@
+// Turns a wrong answer into a finding.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+namespace sanesym::fuzz {
+
+inline void Require(bool holds, std::string_view property) {
+  if (holds) return;
+  std::fprintf(stderr, "Broken property: %.*s\n", static_cast<int>(property.size()),
+               property.data());
+  std::abort();
+}
+
+}  // namespace sanesym::fuzz

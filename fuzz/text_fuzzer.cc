@@ -1,0 +1,102 @@
+// Text from outside: a typed address, a client's request, and a name on its way to the output.
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <optional>
+#include <string>
+
+#include "cli/dropin/llvm_request.h"
+#include "cli/io/names.h"
+#include "cli/io/typed_address.h"
+#include "core/base/bytes.h"
+#include "core/base/limits.h"
+#include "core/demangle.h"
+#include "fuzz/require.h"
+
+namespace sanesym::fuzz {
+namespace {
+
+std::optional<uint64_t> ParseWithLibc(std::string_view typed) {
+  std::string digits(typed);
+  digits.erase(digits.find_last_not_of(" \t\r") + 1);
+  digits.erase(0, digits.find_first_not_of(" \t\r"));
+  if (digits.starts_with("0x") || digits.starts_with("0X")) digits.erase(0, 2);
+  if (digits.empty() || digits.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos)
+    return std::nullopt;
+  errno = 0;
+  const uint64_t value = std::strtoull(digits.c_str(), nullptr, 16);
+  return errno == 0 ? std::optional(value) : std::nullopt;
+}
+
+void CheckAsAddress(std::string_view typed) {
+  const std::optional<uint64_t> address = cli::ParseAddress(typed);
+  Require(address == ParseWithLibc(typed), "an address is read as strtoull reads it");
+  if (!address) return;
+  cli::Output printed;
+  Require(cli::ParseAddress(printed.Hex(*address).view()) == address,
+          "a printed address reads back");
+}
+
+void CheckAsRequest(std::string_view line) {
+  Require(line.contains(cli::ParseLlvmRequest(line, "").path), "a request's path is in its line");
+  Require(cli::ParseLlvmRequest(line, "a.out").path == "a.out", "a fixed path holds");
+}
+
+void CheckForTerminal(std::string_view name) {
+  cli::NameRenderer renderer({.demangle = false});
+  const std::string shown(renderer.Render(name));
+  for (size_t i = 0; i < shown.size(); ++i) {
+    const uint8_t byte = shown[i];
+    const bool is_c1 = byte == 0xc2 && static_cast<uint8_t>(shown[i + 1]) < 0xa0;
+    Require(byte >= 0x20 && byte != 0x7f && !is_c1, "no control character reaches a terminal");
+  }
+  Require(renderer.Render(shown) == shown, "what was shown needs no more escaping");
+}
+
+struct StringHandler : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, StringHandler> {
+  bool String(const char* text, size_t size, bool /*copy*/) {
+    value.emplace(text, size);
+    return true;
+  }
+
+  std::optional<std::string> value;
+};
+
+void CheckForJson(std::string_view name) {
+  cli::NameRenderer renderer({.demangle = false, .json = true});
+  const std::string quoted = '"' + std::string(renderer.Render(name)) + '"';
+  rapidjson::StringStream stream(quoted.c_str());
+  StringHandler parsed;
+  Require(
+      !rapidjson::Reader().Parse<rapidjson::kParseValidateEncodingFlag>(stream, parsed).IsError() &&
+          parsed.value,
+      "a name is one valid JSON string");
+  const bool is_ascii = std::ranges::all_of(name, [](uint8_t byte) { return byte < 0x80; });
+  Require(!is_ascii || parsed.value == name, "an ASCII name survives JSON");
+}
+
+void CheckAsName(std::string_view name) {
+  std::string appended = "kept ";
+  AppendDemangled(name, appended);
+  Require(appended.starts_with("kept "), "demangling only appends");
+  const std::string_view demangled = std::string_view(appended).substr(5);
+  Require(demangled.size() <= kMaxDemangledBytes + name.size(), "a demangled name is bounded");
+  Require(LooksMangled(name) || demangled == name, "a plain name stays as it is");
+  Require(!name.ends_with("@plt") || demangled.ends_with("@plt"), "a stub stays a stub");
+  // Escaping treats each character alone, so a long name has nothing more to show.
+  CheckForTerminal(demangled.substr(0, 256));
+  CheckForJson(demangled.substr(0, 256));
+}
+
+}  // namespace
+}  // namespace sanesym::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string_view text = sanesym::AsText({data, size});
+  sanesym::fuzz::CheckAsAddress(text);
+  sanesym::fuzz::CheckAsRequest(text);
+  sanesym::fuzz::CheckAsName(text);
+  return 0;
+}
