@@ -71,16 +71,13 @@ void RangeNames::Get(std::span<const RangeId> ids, NameRenderer& renderer,
     names[i] = {};
     if (ids[i] == kNoRange) continue;
     Slot& slot = slots_[ids[i]];
-    const char* text = nullptr;
     if (const size_t size = std::atomic_ref(slot.size).load(std::memory_order_acquire)) {
-      text = std::atomic_ref(slot.text).load(std::memory_order_acquire);
-      names[i] = {text, size};
+      names[i] = {std::atomic_ref(slot.text).load(std::memory_order_acquire), size};
     } else {
-      text = index_.spelled_name(ids[i]);
+      __builtin_prefetch(index_.spelled_name(ids[i]));
+      __builtin_prefetch(index_.spelled_name(ids[i]) + 64);
       all_known = false;
     }
-    __builtin_prefetch(text);
-    __builtin_prefetch(text + 64);
   }
   for (size_t i = 0; i < ids.size() && !all_known; ++i) {
     if (ids[i] == kNoRange || !names[i].empty()) continue;

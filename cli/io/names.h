@@ -59,7 +59,7 @@ class RangeNames {
  public:
   explicit RangeNames(const SymbolIndex& index);
 
-  // Fills `names` for `ids`, with nothing for kNoRange, and starts fetching their text. Each thread
+  // Fills `names` for `ids`, with nothing for kNoRange. Each thread
   // passes its own renderer; all have one style, and live until the last thread is done.
   void Get(std::span<const RangeId> ids, NameRenderer& renderer, std::span<std::string_view> names);
 

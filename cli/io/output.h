@@ -2,6 +2,7 @@
 
 #include <rapidjson/stringbuffer.h>
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cstdint>
@@ -11,6 +12,27 @@
 #include "core/base/result.h"
 
 namespace sanesym::cli {
+
+inline constexpr size_t kMaxHexBytes = 18;
+
+// With `0x`, in lower case, and with at least `min_digits` digits. Gives the end of the text, but
+// may write to all of kMaxHexBytes.
+inline char* WriteHex(char* out, uint64_t value, int min_digits = 1) {
+  using Bytes8 = uint8_t __attribute__((vector_size(8)));
+  using Bytes16 = int8_t __attribute__((vector_size(16)));
+  const int unused_digits = std::min(std::countl_zero(value | 1) / 4, 16 - min_digits);
+  value <<= unused_digits * 4;
+  if (std::endian::native == std::endian::little) value = std::byteswap(value);
+  const Bytes16 nibbles = std::bit_cast<Bytes16>(__builtin_shufflevector(
+                              std::bit_cast<Bytes8>(value) >> 4, std::bit_cast<Bytes8>(value), 0, 8,
+                              1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15)) &
+                          0xf;
+  const Bytes16 digits = nibbles + '0' + ((nibbles > 9) & ('a' - '0' - 10));
+  out[0] = '0';
+  out[1] = 'x';
+  std::memcpy(out + 2, &digits, sizeof digits);
+  return out + kMaxHexBytes - unused_digits;
+}
 
 // Text on its way to a file descriptor.
 class Output : public rapidjson::StringBuffer {
@@ -34,16 +56,9 @@ class Output : public rapidjson::StringBuffer {
     return *this;
   }
 
-  // With `0x`, in lower case, and with at least `min_digits` digits.
   Output& Hex(uint64_t value, int min_digits = 1) {
-    const int unused_digits = std::min(std::countl_zero(value) / 4, 16 - min_digits);
-    value <<= unused_digits * 4;
-    char* const begin = Push(18);
-    begin[0] = '0';
-    begin[1] = 'x';
-    PutEightDigits(value >> 32, begin + 2);
-    PutEightDigits(value, begin + 10);
-    Pop(unused_digits);
+    char* const begin = Push(kMaxHexBytes);
+    Pop(begin + kMaxHexBytes - WriteHex(begin, value, min_digits));
     return *this;
   }
 
@@ -51,20 +66,6 @@ class Output : public rapidjson::StringBuffer {
   Result<void> FlushTo(int descriptor);
   // For long listings: writes to standard output once there is enough for a large write.
   Result<void> FlushIfLarge();
-
- private:
-  // Spreads the eight nibbles over eight bytes, and makes digits of them all at once.
-  static void PutEightDigits(uint32_t value, char* out) {
-    constexpr uint64_t kEachByte = 0x0101010101010101;
-    uint64_t nibbles = value;
-    nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
-    nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
-    nibbles = (nibbles | nibbles << 4) & 0x0f0f0f0f0f0f0f0f;
-    const uint64_t is_letter = (nibbles + 6 * kEachByte) >> 4 & kEachByte;
-    uint64_t digits = nibbles + '0' * kEachByte + is_letter * ('a' - '0' - 10);
-    if (std::endian::native == std::endian::little) digits = std::byteswap(digits);
-    std::memcpy(out, &digits, sizeof digits);
-  }
 };
 
 // Prints `sanesym: MESSAGE` on standard error, as one harmless line.

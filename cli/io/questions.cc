@@ -20,7 +20,7 @@
 namespace sanesym::cli {
 namespace {
 
-constexpr size_t kReadBytes = 64 << 10;
+constexpr size_t kReadBytes = 32 << 10;
 constexpr size_t kWorthThreads = 2 << 10;
 // Output is written by one thread at a time, so more threads than this only wait.
 constexpr size_t kMaxThreads = 8;

@@ -12,7 +12,13 @@ namespace sanesym::cli {
 namespace {
 
 // Small enough that what one step fetches is still in the cache for the next.
-constexpr size_t kBlock = 128;
+constexpr size_t kBlock = 256;
+constexpr size_t kNamesAhead = 12;
+
+void Prefetch(std::string_view text) {
+  __builtin_prefetch(text.data());
+  __builtin_prefetch(text.data() + text.size());
+}
 
 class ElfResolver final : public Resolver {
  public:
@@ -38,14 +44,25 @@ class ElfResolver final : public Resolver {
     });
     if (lines_) lines_->Prepare(addresses);
 
+    const SymbolIndex& index = image_.symbols();
+    const bool names_only = !by_offset_ && !lines_ && !explainer_ && !printer.prints_everything();
     Scratch scratch;
     std::array<RangeId, kBlock> ids;
-    std::array<std::string_view, kBlock> names;
+    std::array<std::string_view, kBlock + kNamesAhead> names;
     for (size_t done = 0; done < questions.size(); done += kBlock) {
       const size_t size = std::min(kBlock, questions.size() - done);
-      image_.symbols().Find(std::span(addresses).subspan(done, size), std::span(ids).first(size));
+      index.Find(std::span(addresses).subspan(done, size), std::span(ids).first(size));
       names_.Get(std::span(ids).first(size), printer.names(), names);
+      for (size_t i = 0; i < kNamesAhead; ++i) Prefetch(names[i]);
       for (size_t i = 0; i < size; ++i) {
+        Prefetch(names[i + kNamesAhead]);
+        if (names_only && ids[i] != kNoRange) {
+          if (const Symbol symbol = index[ids[i]]; !symbol.size_inferred) {
+            printer.PrintSymbol(addresses[done + i], names[i], addresses[done + i] - symbol.start);
+            printer.EndLine();
+            continue;
+          }
+        }
         Reply reply;
         if (Translate(questions[done + i], printer, reply))
           Name(ids[i], names[i], printer, reply, scratch);

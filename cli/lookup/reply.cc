@@ -8,11 +8,11 @@ void ReplyPrinter::PrintText(const Reply& reply) {
   if (style_.by_offset && reply.offset) {
     (out_ << "offset ").Hex(reply.offset->value) << (reply.address ? " address " : " ");
   }
-  if (reply.address) out_.Hex(reply.address->value) << ' ';
   if (!reply.symbol.empty()) {
-    (out_ << reply.symbol << '+').Hex(reply.symbol_offset);
+    PrintSymbol(*reply.address, reply.symbol, reply.symbol_offset);
     if (reply.size_inferred) out_ << " (size inferred)";
   } else {
+    if (reply.address) out_.Hex(reply.address->value) << ' ';
     out_ << "?? (" << reply.reason << ')';
     if (reply.function) {
       (out_ << " in the function at ").Hex(reply.function->first.value) << '-';

@@ -51,6 +51,18 @@ class ReplyPrinter {
 
   void Print(const Reply& reply) { style_.names.json ? PrintJson(reply) : PrintText(reply); }
 
+  // The line of a hit in text, up to its remarks, for a caller that has nothing else to print.
+  void PrintSymbol(ElfAddress address, std::string_view symbol, uint64_t symbol_offset) {
+    const size_t room = 2 * kMaxHexBytes + symbol.size() + 2;
+    char* const begin = out_.Push(room);
+    char* next = WriteHex(begin, address.value);
+    *next++ = ' ';
+    next = std::copy_n(symbol.data(), symbol.size(), next);
+    *next++ = '+';
+    out_.Pop(begin + room - WriteHex(next, symbol_offset));
+  }
+  void EndLine() { out_ << '\n'; }
+
  private:
   void PrintText(const Reply& reply);
   void PrintFrames(std::span<const Frame> frames);

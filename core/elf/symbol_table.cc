@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/base/limits.h"
+#include "core/base/parallel.h"
 #include "core/elf/dynamic.h"
 #include "core/elf/records.h"
 
@@ -140,22 +141,29 @@ Result<void> AppendTable(const SymbolTable& table, SymbolSet& set) {
   const Result<NameTable> names = set.names.Borrow(AsText(table.strings));
   SANESYM_TRY(names);
   const RegionFinder regions(table, set.regions);
-  ByteReader versions(table.versions, table.file->order());
 
   const size_t first = set.symbols.size();
   set.symbols.resize(first + table.size());
-  RawSymbol* const symbols = set.symbols.data() + first;
-  size_t index = 0;
-  ForEachRecord<Elf64_Sym>(*table.file, table.entries, [&](const Elf64_Sym& symbol) {
-    symbols[index] = {.value = symbol.st_value + table.shift,
-                      .size = symbol.st_size,
-                      .name = names->At(symbol.st_name),
-                      .region = regions.Find(symbol, index),
-                      .type = kTypes[ELF64_ST_TYPE(symbol.st_info)],
-                      .binding = kBindings[ELF64_ST_BIND(symbol.st_info)],
-                      .source = table.source,
-                      .hidden_version = (versions.U16() & kHiddenVersionBit) != 0};
-    ++index;
+
+  constexpr size_t kPart = 1 << 15;
+  const size_t entry_size = RecordSize<Elf64_Sym>(*table.file);
+  ParallelFor((table.size() + kPart - 1) / kPart, [&](size_t part) {
+    size_t index = part * kPart;
+    RawSymbol* next = &set.symbols[first + index];
+    ByteReader versions(table.versions, table.file->order());
+    versions.Seek(index * 2);
+    const Bytes entries = table.entries.subspan(index * entry_size,
+                                                std::min(kPart, table.size() - index) * entry_size);
+    ForEachRecord<Elf64_Sym>(*table.file, entries, [&](const Elf64_Sym& symbol) {
+      *next++ = {.value = symbol.st_value + table.shift,
+                 .size = symbol.st_size,
+                 .name = names->At(symbol.st_name),
+                 .region = regions.Find(symbol, index++),
+                 .type = kTypes[ELF64_ST_TYPE(symbol.st_info)],
+                 .binding = kBindings[ELF64_ST_BIND(symbol.st_info)],
+                 .source = table.source,
+                 .hidden_version = (versions.U16() & kHiddenVersionBit) != 0};
+    });
   });
   return {};
 }

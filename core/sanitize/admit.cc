@@ -1,6 +1,7 @@
 #include "core/sanitize/admit.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 
@@ -69,47 +70,69 @@ std::optional<Event> Fault(const SymbolSet& set, const RawSymbol& symbol,
   return NameFault(set.names.Get(symbol.name), symbol, options);
 }
 
+// Of an admitted symbol.
+bool HasSoundSize(const SymbolSet& set, const RawSymbol& symbol) {
+  return symbol.size != 0 &&
+         symbol.size - 1 <= set.regions[symbol.region].extent.last.value - symbol.value;
+}
+
 }  // namespace
 
-BigVector<Candidate> Admit(const SymbolSet& set, const SanitizeOptions& options, RepairLog* log) {
-  constexpr size_t kPrefetchDistance = 24;
+BigVector<Candidate> Admit(const SymbolSet& set, Extent values, const SanitizeOptions& options,
+                           RepairLog* log) {
+  constexpr size_t kBlock = 128;
   const std::span<const RawSymbol> symbols = set.symbols;
-  BigVector<Candidate> candidates(symbols.size());
-  Candidate* next = candidates.data();
-  for (uint32_t index = 0; index < symbols.size(); ++index) {
-    const NameId upcoming = symbols[std::min(index + kPrefetchDistance, symbols.size() - 1)].name;
-    if (upcoming != kDamagedName) __builtin_prefetch(set.names.Get(upcoming));
-
-    const RawSymbol& symbol = symbols[index];
-    if (const std::optional<Event> fault = Fault(set, symbol, options)) {
-      Record(log, index, *fault);
-      continue;
+  BigVector<Candidate> candidates;
+  for (size_t block = 0; block < symbols.size(); block += kBlock) {
+    // Tables are not in order of address, so a branch on the value would be a coin toss.
+    std::array<uint32_t, kBlock> wanted;
+    size_t count = 0;
+    for (size_t index = block; index < std::min(block + kBlock, symbols.size()); ++index) {
+      wanted[count] = index;
+      count += symbols[index].value - values.first.value <= values.last - values.first ? 1 : 0;
     }
-    const uint64_t room = set.regions[symbol.region].extent.last.value - symbol.value;
-    const bool sized = symbol.size != 0 && symbol.size - 1 <= room;
-    if (log != nullptr && !sized && symbol.size != 0) Record(log, index, Event::kSizePastSection);
-    *next++ = {symbol.value, index, sized};
+    for (const uint32_t index : std::span(wanted).first(count)) {
+      if (symbols[index].name != kDamagedName)
+        __builtin_prefetch(set.names.Get(symbols[index].name));
+    }
+    // A narrow extent rarely gets here, and then needs no huge page.
+    if (candidates.size() >= kBlock) candidates.reserve(symbols.size());
+    for (const uint32_t index : std::span(wanted).first(count)) {
+      const RawSymbol& symbol = symbols[index];
+      if (const std::optional<Event> fault = Fault(set, symbol, options)) {
+        Record(log, index, *fault);
+        continue;
+      }
+      const bool sized = HasSoundSize(set, symbol);
+      if (log != nullptr && !sized && symbol.size != 0) Record(log, index, Event::kSizePastSection);
+      candidates.push_back({symbol.value, index, sized});
+    }
   }
-  candidates.resize(next - candidates.data());
   return candidates;
 }
 
-void KeepOnlyNear(Extent focus, const SymbolSet& set, BigVector<Candidate>& candidates) {
+Extent ValuesNearFocus(const SymbolSet& set, const SanitizeOptions& options) {
+  if (options.focus == kAllAddresses) return kAllAddresses;
+  const uint64_t first = options.focus.first.value;
+  const uint64_t last = options.focus.last.value;
+  // Judging a symbol reads its name, so only those that would move a bound are judged.
   uint64_t before = 0;
   uint64_t after = UINT64_MAX;
-  for (const Candidate& candidate : candidates) {
-    before = std::max(before, candidate.start <= focus.first.value ? candidate.start : 0);
-    after = std::min(after, candidate.start > focus.last.value ? candidate.start : UINT64_MAX);
+  for (const RawSymbol& symbol : set.symbols) {
+    if (first - symbol.value < first - before && !Fault(set, symbol, options))
+      before = symbol.value;
+    if (symbol.value - last - 1 < after - last && !Fault(set, symbol, options))
+      after = symbol.value;
   }
   // Whatever covers the symbol before the focus may resume inside it, or make that one a label.
   uint64_t outermost = before;
-  for (const Candidate& candidate : candidates) {
-    const bool covers = before - candidate.start < set.symbols[candidate.symbol].size;
-    if (covers && candidate.sized) outermost = std::min(outermost, candidate.start);
+  for (const RawSymbol& symbol : set.symbols) {
+    if (before - symbol.value < symbol.size && !Fault(set, symbol, options) &&
+        HasSoundSize(set, symbol)) {
+      outermost = std::min(outermost, symbol.value);
+    }
   }
-  std::erase_if(candidates, [&](const Candidate& candidate) {
-    return candidate.start - outermost > after - outermost;
-  });
+  return {ElfAddress(outermost), ElfAddress(after)};
 }
 
 }  // namespace sanesym

@@ -15,10 +15,11 @@ struct Candidate {
   bool sized;
 };
 
-// In the order of the set.
-BigVector<Candidate> Admit(const SymbolSet& set, const SanitizeOptions& options, RepairLog* log);
+// Judges the symbols whose value is in `values`, and gives the admitted ones in their order.
+BigVector<Candidate> Admit(const SymbolSet& set, Extent values, const SanitizeOptions& options,
+                           RepairLog* log);
 
-// Removes the candidates that no answer within `focus` depends on.
-void KeepOnlyNear(Extent focus, const SymbolSet& set, BigVector<Candidate>& candidates);
+// The values of all the symbols that an answer within the focus depends on.
+Extent ValuesNearFocus(const SymbolSet& set, const SanitizeOptions& options);
 
 }  // namespace sanesym

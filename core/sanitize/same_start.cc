@@ -1,6 +1,7 @@
 #include "core/sanitize/same_start.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <tuple>
@@ -50,14 +51,16 @@ SameStartChooser::Contender SameStartChooser::Assess(const Candidate& candidate,
 bool SameStartChooser::IsBetter(const Contender& a, const Contender& b) const {
   if (a.size != b.size) return a.size > b.size;
   if (a.demerits != b.demerits) return a.demerits < b.demerits;
-  // What follows the name only keeps the order of the tables from showing in an answer.
-  const auto rest = [&](const Contender& contender) {
-    const RawSymbol& symbol = set_.symbols[contender.candidate.symbol];
+  if (a.name != b.name) return a.name < b.name;
+  // The rest only keeps the order of the tables from showing in an answer.
+  const RawSymbol& first = set_.symbols[a.candidate.symbol];
+  const RawSymbol& second = set_.symbols[b.candidate.symbol];
+  if (first.source != second.source) return first.source < second.source;
+  const auto rest = [&](const RawSymbol& symbol) {
     const Region& region = set_.regions[symbol.region];
-    return std::tuple(contender.name, SymbolSource{symbol.source}, SymbolType{symbol.type},
-                      region.extent.last, region.executable);
+    return std::tuple(SymbolType{symbol.type}, region.extent.last, region.executable);
   };
-  return rest(a) < rest(b);
+  return rest(first) < rest(second);
 }
 
 void SameStartChooser::LogLoser(const Contender& loser, Event fate, const Contender& winner) {
@@ -77,11 +80,10 @@ Candidate SameStartChooser::Choose(std::span<const Candidate> group, uint32_t fi
   // Most groups are one symbol that both tables have, and then its name need not be taken apart.
   if (group.size() == 2) {
     const char* spelled = set_.names.Get(name_id(group[0]));
-    constexpr size_t kUsualMaximum = 2048;
-    if (std::strncmp(spelled, set_.names.Get(name_id(group[1])), kUsualMaximum) == 0 &&
-        strnlen(spelled, kUsualMaximum) < kUsualMaximum) {
-      const auto [winner, loser] =
-          std::minmax({Assess(group[0], {}), Assess(group[1], {})}, better);
+    compared_bytes_ += std::strlen(spelled);
+    if (std::strcmp(spelled, set_.names.Get(name_id(group[1]))) == 0) {
+      const std::array pair{Assess(group[0], {}), Assess(group[1], {})};
+      const auto& [winner, loser] = std::minmax(pair[0], pair[1], better);
       LogLoser(loser, Event::kDuplicate, winner);
       return winner.candidate;
     }
@@ -91,7 +93,7 @@ Candidate SameStartChooser::Choose(std::span<const Candidate> group, uint32_t fi
   for (const Candidate& candidate : group) {
     const std::string_view spelled = set_.names.Get(name_id(candidate));
     compared_bytes_ += spelled.size() * std::bit_width(group.size());
-    if (over_limit()) return candidate;
+    if (compared_bytes_ > kMaxComparedNameBytes) return candidate;
     contenders_.push_back(Assess(candidate, SplitVersion(spelled)));
   }
   std::ranges::sort(contenders_, [&](const Contender& a, const Contender& b) {
@@ -110,7 +112,5 @@ Candidate SameStartChooser::Choose(std::span<const Candidate> group, uint32_t fi
   }
   return contenders_.front().candidate;
 }
-
-bool SameStartChooser::over_limit() const { return compared_bytes_ > kMaxComparedNameBytes; }
 
 }  // namespace sanesym

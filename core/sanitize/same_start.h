@@ -22,7 +22,8 @@ class SameStartChooser {
   Candidate Choose(std::span<const Candidate> group, uint32_t first_range,
                    std::vector<Alias>& aliases);
 
-  [[nodiscard]] bool over_limit() const;
+  // Past kMaxComparedNameBytes, Choose() gives up and its result means nothing.
+  [[nodiscard]] uint64_t compared_bytes() const { return compared_bytes_; }
 
  private:
   struct Contender {

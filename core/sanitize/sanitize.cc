@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/base/limits.h"
+#include "core/base/parallel.h"
 #include "core/sanitize/admit.h"
 #include "core/sanitize/same_start.h"
 #include "core/sanitize/sort.h"
@@ -18,28 +19,47 @@ constexpr uint64_t kMaxUntypedCodeBytes = 64 << 10;
 constexpr size_t kMaxMarkerNameBytes = 256;
 
 // Walks the candidates in order of address, and gives each byte to its owner.
-class Sweep {
+class alignas(64) Sweep {
  public:
   Sweep(const SymbolSet& set, const SanitizeOptions& options, RepairLog* log)
       : set_(set), options_(options), log_(log), chooser_(set, log) {}
 
-  Result<Sanitized> Run(std::span<const Candidate> sorted) && {
+  // `last_free` is the byte before the first candidate of the next slice.
+  void Walk(std::span<const Candidate> sorted, uint64_t last_free) {
     // Each symbol adds its own range, and at most one for the symbol that it interrupts.
-    out_.ranges.reserve(sorted.size() * 2);
-    while (!sorted.empty()) {
-      size_t size = 1;
-      while (size < sorted.size() && sorted[size].start == sorted[0].start) ++size;
-      for (size_t taken = 0; taken < size; ++taken) Prefetch(sorted.subspan(taken));
-      const uint64_t last_free = size < sorted.size() ? sorted[size].start - 1 : UINT64_MAX;
-      Place(sorted.first(size), last_free);
-      if (chooser_.over_limit()) {
-        return Fail("the names of aliases are over the limit of {} compared bytes",
-                    kMaxComparedNameBytes);
+    out_.ranges.reserve(out_.ranges.size() + sorted.size() * 2);
+    while (!sorted.empty() && !over_limit()) {
+      size_t size = 0;
+      for (const uint64_t start = sorted[0].start;
+           size < sorted.size() && sorted[size].start == start; ++size) {
+        Prefetch(sorted.subspan(size));
       }
+      Place(sorted.first(size), size < sorted.size() ? sorted[size].start - 1 : last_free);
       sorted = sorted.subspan(size);
     }
-    CloseThrough(UINT64_MAX);
-    return std::move(out_);
+    CloseThrough(last_free);
+  }
+
+  // Takes over the work that `next` did on the following slice. That work is worthless, and this
+  // gives false, if a symbol reaches across.
+  bool Append(const Sweep& next) {
+    if (!open_.empty()) return false;
+    const auto shift = static_cast<uint32_t>(out_.ranges.size());
+    out_.ranges.insert(out_.ranges.end(), next.out_.ranges.begin(), next.out_.ranges.end());
+    for (Range& range : std::span(out_.ranges).subspan(shift)) range.first_range += shift;
+    for (const Alias& alias : next.out_.aliases)
+      out_.aliases.push_back({alias.first_range + shift, alias.name});
+    for (const Open& open : next.open_)
+      open_.push_back({open.last, open.symbol, open.first_range + shift});
+    next_free_ = next.next_free_;
+    appended_name_bytes_ += next.chooser_.compared_bytes();
+    return true;
+  }
+
+  Result<Sanitized> Finish() && {
+    if (!over_limit()) return std::move(out_);
+    return Fail("the names of aliases are over the limit of {} compared bytes",
+                kMaxComparedNameBytes);
   }
 
  private:
@@ -49,6 +69,10 @@ class Sweep {
     uint32_t symbol;
     uint32_t first_range;
   };
+
+  [[nodiscard]] bool over_limit() const {
+    return chooser_.compared_bytes() + appended_name_bytes_ > kMaxComparedNameBytes;
+  }
 
   // Sorting scattered the symbols. Each is fetched well ahead, and its name once it has arrived.
   void Prefetch(std::span<const Candidate> rest) const {
@@ -148,16 +172,66 @@ class Sweep {
   // In order of start, so the last one that has not ended owns the next byte.
   std::vector<Open> open_;
   uint64_t next_free_ = 0;
+  uint64_t appended_name_bytes_ = 0;
   Sanitized out_;
 };
+
+// Cuts the values into extents that hold about equally many symbols.
+std::vector<Extent> Slices(const SymbolSet& set, Extent values, size_t count) {
+  constexpr size_t kSamples = 256;
+  std::vector<ElfAddress> sample;
+  for (size_t index = 0; count > 1 && index < set.symbols.size();
+       index += set.symbols.size() / kSamples + 1) {
+    const ElfAddress value(set.symbols[index].value);
+    if (values.Contains(value)) sample.push_back(value);
+  }
+  std::ranges::sort(sample);
+  std::vector<Extent> slices{values};
+  for (size_t slice = 1; slice < count && !sample.empty(); ++slice) {
+    const ElfAddress cut = sample[sample.size() * slice / count];
+    if (cut == slices.back().first) continue;
+    slices.back().last = cut - 1;
+    slices.push_back({cut, values.last});
+  }
+  return slices;
+}
+
+size_t SliceCount(const SymbolSet& set, const SanitizeOptions& options) {
+  constexpr size_t kWorthAThread = 8192;
+  // Each slice reads through all symbols, so many slices would not pay.
+  constexpr size_t kMaxSlices = 4;
+  constexpr uint64_t kNarrowFocus = 1 << 20;
+  if (options.slices != 0) return options.slices;
+  if (set.symbols.size() < 2 * kWorthAThread ||
+      options.focus.last - options.focus.first < kNarrowFocus)
+    return 1;
+  return std::min({set.symbols.size() / kWorthAThread, CoreCount(), kMaxSlices});
+}
 
 }  // namespace
 
 Result<Sanitized> Sanitize(const SymbolSet& set, const SanitizeOptions& options, RepairLog* log) {
-  BigVector<Candidate> candidates = Admit(set, options, log);
-  if (options.focus != kAllAddresses) KeepOnlyNear(options.focus, set, candidates);
-  SortByStart(candidates);
-  return Sweep(set, options, log).Run(candidates);
+  // Threads cannot share the log.
+  const std::vector<Extent> slices =
+      Slices(set, ValuesNearFocus(set, options), log != nullptr ? 1 : SliceCount(set, options));
+  std::vector<BigVector<Candidate>> sorted(slices.size());
+  ParallelFor(slices.size(), [&](size_t slice) {
+    sorted[slice] = Admit(set, slices[slice], options, log);
+    SortByStart(sorted[slice]);
+  });
+  std::erase_if(sorted, [](const BigVector<Candidate>& slice) { return slice.empty(); });
+  if (sorted.empty()) return Sanitized{};
+
+  const auto walk = [&](Sweep& sweep, size_t slice) {
+    sweep.Walk(sorted[slice],
+               slice + 1 < sorted.size() ? sorted[slice + 1].front().start - 1 : UINT64_MAX);
+  };
+  std::vector<Sweep> sweeps(sorted.size(), Sweep(set, options, log));
+  ParallelFor(sorted.size(), [&](size_t slice) { walk(sweeps[slice], slice); });
+  for (size_t slice = 1; slice < sorted.size(); ++slice) {
+    if (!sweeps.front().Append(sweeps[slice])) walk(sweeps.front(), slice);
+  }
+  return std::move(sweeps.front()).Finish();
 }
 
 }  // namespace sanesym

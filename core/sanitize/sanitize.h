@@ -21,6 +21,9 @@ struct SanitizeOptions {
   std::optional<Event> (*classify_dollar_name)(const char* name) = nullptr;
   // Symbols that cannot change an answer in here are skipped, so ranges outside it mean nothing.
   Extent focus = kAllAddresses;
+  // How many slices of the addresses to work on at once; 0 picks a number. Only speed depends on
+  // it.
+  size_t slices = 0;
 };
 
 // Bytes that belong to one symbol.
