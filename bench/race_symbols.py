@@ -13,8 +13,14 @@ def race_file(file: Path, peer: str, rounds: int, scratch: Path) -> None:
     ours: list[str | Path] = [SANESYM, "lookup", "--no-demangle", file]
     theirs: list[str | Path] = [peer, "--no-demangle", "--obj", file]
     one = hex(addresses[0])
-    print_race(f"{file.name}: one address", race({"sanesym": [*ours, one], peer: [*theirs, one]}, rounds=3 * rounds))
-    for work, count in (("one address on standard input", 1), ("1,000,000 addresses", len(addresses))):
+    print_race(
+        f"{file.name}: one address",
+        race({"sanesym": [*ours, one], peer: [*theirs, one]}, rounds=3 * rounds),
+    )
+    for work, count in (
+        ("one address on standard input", 1),
+        ("1,000,000 addresses", len(addresses)),
+    ):
         stdin = write_addresses(addresses[:count], scratch / "addresses")
         print_race(f"{file.name}: {work}", race({"sanesym": ours, peer: theirs}, stdin, rounds))
 

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -39,5 +39,18 @@ cc_library(
         "//core/dwarf",
         "//core/elf",
         "//core/lines",
+    ],
+)
+
+cc_test(
+    name = "core_test",
+    size = "small",
+    srcs = ["core_test.cc"],
+    deps = [
+        "//core/adjust:layout",
+        "//core/base",
+        "//core/index",
+        "//core/sanitize",
+        "//third_party:gtest",
     ],
 )

@@ -127,7 +127,7 @@ class RealClientTest(ScratchTest):
         self.require("perf")
         compile_c("-g", SOURCE)
         if subprocess.run(
-            "perf record -q -N -e cpu-clock:u ./a", shell=True, capture_output=True
+            "perf record -q -o perf.data -N -e cpu-clock:u ./a", shell=True, capture_output=True
         ).returncode:
             self.skipTest("the kernel does not allow perf record")
 
@@ -136,7 +136,7 @@ class RealClientTest(ScratchTest):
         link_as("addr2line")
         # Nothing else is on PATH, so the lines can only be ours.
         report = sh(
-            f"HOME=$PWD PATH=$PWD/bin {sh('command -v perf').strip()} report --stdio -q --sort srcline"
+            f"HOME=$PWD PATH=$PWD/bin {sh('command -v perf').strip()} report -i perf.data --stdio -q --sort srcline"
         )
         self.assertRegex(report, r"\A\s+\d\d+\.\d+% +a\.c:3")
 
