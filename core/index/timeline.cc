@@ -127,8 +127,7 @@ std::vector<Timeline::Piece> Timeline::Snapshot(uint64_t time) const {
   for (size_t cell = 0; cell < cells_.size(); ++cell) {
     const ClaimId id = LatestInCell(cell, time);
     if (id == kNoClaim || claims_[id].EndedBy(time)) continue;
-    const RuntimeAddress last =
-        cell + 1 < cells_.size() ? cells_[cell + 1] - 1 : RuntimeAddress(UINT64_MAX);
+    const RuntimeAddress last = LastOfCell(cell);
     if (!pieces.empty() && pieces.back().claim == id && pieces.back().last + 1 == cells_[cell]) {
       pieces.back().last = last;
     } else {

@@ -49,6 +49,11 @@ class Timeline {
   explicit Timeline(std::vector<Claim> claims);
 
   [[nodiscard]] std::span<const Claim> claims() const { return claims_; }
+  // The sorted addresses at which the set of claims changes, starting with 0.
+  [[nodiscard]] std::span<const RuntimeAddress> cells() const { return cells_; }
+  [[nodiscard]] RuntimeAddress LastOfCell(size_t cell) const {
+    return cell + 1 < cells_.size() ? cells_[cell + 1] - 1 : RuntimeAddress(UINT64_MAX);
+  }
 
   // The owner of the address at that time, or kNoClaim.
   [[nodiscard]] ClaimId Find(RuntimeAddress address, uint64_t time) const {

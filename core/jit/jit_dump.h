@@ -57,7 +57,7 @@ struct JitHit {
   RuntimeAddress start;
 };
 
-enum class JitMiss : uint8_t { kNeverLoaded, kNotYetLoaded, kMovedAway };
+enum class JitMiss : uint8_t { kNeverLoaded, kNotYetLoaded, kMovedAway, kUnknownCode };
 std::string_view Describe(JitMiss miss);
 
 enum class JitEnding : uint8_t {
@@ -78,6 +78,8 @@ struct JitFindings {
   // Loads and moves that contradict themselves, and moves of code that was never loaded.
   uint64_t damaged_records = 0;
   uint64_t corrupt_line_records = 0;
+  // Those whose file names node had overwritten, and the function's name gave back.
+  uint64_t restored_line_records = 0;
   // Those that no load of their address follows.
   uint64_t orphaned_line_records = 0;
   BiasEvidence evidence;

@@ -29,9 +29,10 @@ struct BiasEvidence {
   uint64_t fit_both = 0;
   // Those of `past_end` and `fit_both` whose lowest entry is exactly the bias.
   uint64_t start_at_bias = 0;
+  bool signed_by_v8 = false;
 };
 
 // The evidence for the likeliest bias of such a machine.
-BiasEvidence WeighLineBias(std::span<const EntrySpread> records, bool is_64_bit);
+BiasEvidence WeighLineBias(std::span<const EntrySpread> records, bool is_64_bit, bool by_v8);
 
 }  // namespace sanesym

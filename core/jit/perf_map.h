@@ -40,6 +40,8 @@ struct PerfMapFindings {
 // Immutable, so threads may share it. It points into the bytes, which must outlive it.
 class PerfMap {
  public:
+  static constexpr size_t kMaxCandidates = 1000;
+
   // Whether the first line is an entry.
   static bool Recognizes(Bytes bytes);
   // Fails only if there are too many entries. No bytes are a map without entries.
@@ -51,11 +53,15 @@ class PerfMap {
 
   [[nodiscard]] PerfMapHit Find(RuntimeAddress address) const;
   // One entry for each name that covers the address, from the end of the map backwards. At most
-  // kMaxAmbiguousNames.
+  // kMaxCandidates.
   [[nodiscard]] std::vector<const PerfMapEntry*> Candidates(RuntimeAddress address) const;
 
-  // Calls for listings: sorted, disjoint ranges, within each of which the answer is the same.
-  [[nodiscard]] std::vector<Timeline::Piece> Ranges() const;
+  struct Range {
+    RuntimeAddress first, last;
+    PerfMapHit hit;
+  };
+  // All named bytes, sorted and cut wherever the answer changes.
+  [[nodiscard]] std::vector<Range> Ranges() const;
 
  private:
   std::vector<PerfMapEntry> entries_;

@@ -1,0 +1,170 @@
+#include "core/jit/perf_map.h"
+
+#include <algorithm>
+#include <charconv>
+#include <functional>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "core/base/checked.h"
+#include "core/base/limits.h"
+
+namespace sanesym {
+namespace {
+
+constexpr std::string_view kBlanks = " \t";
+
+void SkipBlanks(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+}
+
+// Takes a hexadecimal number, with or without 0x, and the blanks that must follow it.
+std::optional<uint64_t> TakeNumber(std::string_view& text) {
+  if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
+  uint64_t number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number, 16);
+  text.remove_prefix(stop - text.data());
+  if (error != std::errc() || text.empty() || !kBlanks.contains(text.front())) return std::nullopt;
+  SkipBlanks(text);
+  return number;
+}
+
+std::optional<PerfMapEntry> ParseEntry(std::string_view line) {
+  SkipBlanks(line);
+  const std::optional<uint64_t> start = TakeNumber(line);
+  const std::optional<uint64_t> size = start ? TakeNumber(line) : std::nullopt;
+  if (!size) return std::nullopt;
+  return PerfMapEntry{line, RuntimeAddress(*start), *size};
+}
+
+// Whether the line opens with what can only be an address, so that it is no part of a name.
+bool StartsLikeEntry(std::string_view line) {
+  constexpr size_t kShortestAddress = 4;
+  const std::string_view word = line.substr(0, line.find_first_of(kBlanks));
+  return word.size() >= kShortestAddress && word.find_first_of("0123456789") != word.npos &&
+         word.find_first_not_of("0123456789abcdefABCDEFx") == word.npos;
+}
+
+std::string_view TakeLine(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+Result<std::vector<PerfMapEntry>> ReadEntries(std::string_view text, PerfMapFindings& findings) {
+  std::vector<PerfMapEntry> entries;
+  findings.cut = !text.empty() && !text.ends_with('\n');
+  bool name_is_open = false;
+  while (!text.empty()) {
+    const std::string_view line = TakeLine(text);
+    if (line.empty()) continue;
+    const std::optional<PerfMapEntry> entry = ParseEntry(line);
+    if (entry) {
+      name_is_open =
+          LastByte(entry->start.value, entry->size) && entry->name.size() <= kMaxNameBytes;
+      if (name_is_open) entries.push_back(*entry);
+      if (!name_is_open && entry->size != 0) ++findings.damaged_lines;
+      if (entries.size() > Timeline::kMaxClaims)
+        return Fail("the perf map has more than {} entries", Timeline::kMaxClaims);
+    } else if (findings.cut && text.empty()) {
+      break;  // It may well be the first bytes of an entry.
+    } else if (name_is_open && !StartsLikeEntry(line)) {
+      std::string_view& name = entries.back().name;
+      name = std::string_view(name.data(), line.data() + line.size()).substr(0, kMaxNameBytes);
+      ++findings.continued_lines;
+    } else {
+      name_is_open = false;
+      ++findings.damaged_lines;
+    }
+  }
+  return entries;
+}
+
+struct NameKey {
+  size_t hash;
+  uint32_t place;
+};
+
+// Those of one name side by side, by address and then the largest first.
+std::vector<NameKey> GroupByName(std::span<const PerfMapEntry> entries) {
+  std::vector<NameKey> keys(entries.size());
+  for (uint32_t place = 0; place < keys.size(); ++place)
+    keys[place] = {std::hash<std::string_view>()(entries[place].name), place};
+  std::ranges::sort(keys, [&](NameKey a, NameKey b) {
+    if (a.hash != b.hash) return a.hash < b.hash;
+    const PerfMapEntry& x = entries[a.place];
+    const PerfMapEntry& y = entries[b.place];
+    return std::tie(x.name, x.start, y.size, b.place) < std::tie(y.name, y.start, x.size, a.place);
+  });
+  return keys;
+}
+
+// For each entry, the first of its bytes that no other entry of its name has taken.
+std::vector<std::optional<RuntimeAddress>> FirstOwnBytes(std::span<const PerfMapEntry> entries) {
+  std::vector<std::optional<RuntimeAddress>> firsts(entries.size());
+  const NameKey* previous = nullptr;
+  RuntimeAddress taken_to;
+  const std::vector<NameKey> keys = GroupByName(entries);
+  for (const NameKey& key : keys) {
+    const PerfMapEntry& entry = entries[key.place];
+    const RuntimeAddress last = entry.start + (entry.size - 1);
+    const bool same_name = previous != nullptr && previous->hash == key.hash &&
+                           entries[previous->place].name == entry.name;
+    if (same_name && last <= taken_to) continue;
+    firsts[key.place] = same_name ? std::max(entry.start, taken_to + 1) : entry.start;
+    taken_to = last;
+    previous = &key;
+  }
+  return firsts;
+}
+
+}  // namespace
+
+bool PerfMap::Recognizes(Bytes bytes) {
+  std::string_view text = AsText(bytes).substr(0, kMaxNameBytes);
+  return ParseEntry(TakeLine(text)).has_value();
+}
+
+Result<PerfMap> PerfMap::Parse(Bytes bytes) {
+  PerfMap map;
+  Result<std::vector<PerfMapEntry>> entries = ReadEntries(AsText(bytes), map.findings_);
+  SANESYM_TRY(entries);
+  map.entries_ = std::move(*entries);
+
+  const std::vector<std::optional<RuntimeAddress>> firsts = FirstOwnBytes(map.entries_);
+  std::vector<Claim> claims;
+  for (uint32_t place = 0; place < firsts.size(); ++place) {
+    if (!firsts[place]) continue;
+    const PerfMapEntry& entry = map.entries_[place];
+    claims.push_back({*firsts[place], entry.start + (entry.size - 1)});
+    map.owners_.push_back(place);
+  }
+  map.timeline_ = Timeline(std::move(claims));
+  return map;
+}
+
+PerfMapHit PerfMap::Find(RuntimeAddress address) const {
+  const size_t names = timeline_.CountEver(address);
+  return {names, names == 1 ? &entries_[owners_[timeline_.Find(address, kEndOfTime)]] : nullptr};
+}
+
+std::vector<const PerfMapEntry*> PerfMap::Candidates(RuntimeAddress address) const {
+  std::vector<const PerfMapEntry*> candidates;
+  for (const ClaimId claim : timeline_.History(address, kMaxCandidates))
+    candidates.push_back(&entries_[owners_[claim]]);
+  return candidates;
+}
+
+std::vector<PerfMap::Range> PerfMap::Ranges() const {
+  std::vector<Range> ranges;
+  for (size_t cell = 0; cell < timeline_.cells().size(); ++cell) {
+    const RuntimeAddress first = timeline_.cells()[cell];
+    if (const PerfMapHit hit = Find(first); hit.names != 0)
+      ranges.push_back({first, timeline_.LastOfCell(cell), hit});
+  }
+  return ranges;
+}
+
+}  // namespace sanesym
