@@ -19,19 +19,25 @@ cc_library(
     srcs = [
         "audit_text.cc",
         "frames.cc",
+        "input_file.cc",
         "open_image.cc",
+        "open_jit.cc",
     ],
     hdrs = [
         "audit_text.h",
         "commands.h",
         "frames.h",
+        "input_file.h",
         "labels.h",
         "open_image.h",
+        "open_jit.h",
     ],
     deps = [
         ":arguments",
         "//core:image",
         "//core:source_lines",
+        "//core/file",
+        "//core/jit",
     ],
 )
 
@@ -39,6 +45,8 @@ cc_binary(
     name = "sanesym",
     srcs = [
         "check.cc",
+        "check_jit.cc",
+        "check_jit.h",
         "main.cc",
         "symbols.cc",
     ],

@@ -1,8 +1,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "cli/audit_text.h"
+#include "cli/check_jit.h"
 #include "cli/commands.h"
 #include "cli/io/escape.h"
 #include "cli/io/json.h"
@@ -12,7 +14,8 @@ namespace sanesym::cli {
 namespace {
 
 constexpr const char* kExamples =
-    R"(The exit status is 1 if a file is damaged, or with --strict if its symbols overlap.
+    R"(The exit status is 1 if a file is damaged, or with --strict if its symbols overlap or a
+jitdump has corrupt line records.
 
 Examples:
   sanesym check /usr/lib/x86_64-linux-gnu/*.so.*
@@ -22,11 +25,9 @@ constexpr std::array kOutcomes{"kept", "merged", "dropped", "repaired"};
 
 std::string_view Label(Outcome outcome) { return kOutcomes[static_cast<size_t>(outcome)]; }
 
-struct CheckOptions {
-  bool json = false;
-  bool strict = false;
-  bool verbose = false;
+struct CheckOptions : CheckStyle {
   OpenOptions open;
+  JitOptions jit;
 };
 
 class Report {
@@ -123,7 +124,7 @@ class Report {
   JsonWriter json_{out_};
 };
 
-Result<bool> CheckFile(const std::string& path, const CheckOptions& options) {
+Result<bool> CheckElf(const std::string& path, const CheckOptions& options) {
   const Result<Image> image = OpenImage(path, options.open);
   SANESYM_TRY(image);
   const Result<Audit> audit = image->RunAudit();
@@ -131,6 +132,20 @@ Result<bool> CheckFile(const std::string& path, const CheckOptions& options) {
   Report report(path, *image, *audit, options);
   SANESYM_TRY(report.Print());
   return report.passed();
+}
+
+Result<bool> CheckFile(const std::string& path, const CheckOptions& options) {
+  const Result<InputFile> file = OpenInput(path);
+  SANESYM_TRY(file);
+  switch (file->format) {
+    case FileFormat::kElf:
+      return CheckElf(path, options);
+    case FileFormat::kJitDump:
+      return CheckJitDump(*file, options.jit, options);
+    case FileFormat::kPerfMap:
+      return CheckPerfMap(*file, options);
+  }
+  std::unreachable();
 }
 
 }  // namespace
@@ -145,7 +160,8 @@ Result<ExitStatus> RunCheck(Words words) {
   arguments.Flag("--strict", options.strict, "Fail if symbols overlap, too");
   arguments.Flag("-v,--verbose", options.verbose, "List each repair after the counts");
   AddDebugSearch(arguments, options.open.debug);
-  arguments.List("FILE", paths, "ELF files", Arguments::kRequired);
+  AddLineBiasOption(arguments, options.jit);
+  arguments.List("FILE", paths, fmt::format("Each {}", kKnownFormats), Arguments::kRequired);
   if (const auto status = arguments.Parse(words)) return *status;
 
   ExitStatus status = kDone;

@@ -17,6 +17,7 @@ Examples:
   sanesym lookup ./program 0x4004da
   sanesym lookup --offset libc.so.6 77980
   sanesym lookup --explain vmlinux ffffffff81000010
+  sanesym lookup --time 81234567890 jit-4242.dump 7f3a5c0412e0
   sanesym lookup --json --no-lines ./program < addresses.txt)";
 
 class LookupResponder final : public Responder {
@@ -59,6 +60,22 @@ class LookupResponder final : public Responder {
   std::vector<uint64_t> pending_;
 };
 
+Result<std::unique_ptr<Resolver>> OpenResolver(const LookupOptions& options) {
+  const Result<InputFile> file = OpenInput(options.path);
+  SANESYM_TRY(file);
+  if (options.style.by_offset && file->format != FileFormat::kElf)
+    return Fail("{}: --offset needs an ELF file", options.path);
+  switch (file->format) {
+    case FileFormat::kElf:
+      return OpenElfResolver(options);
+    case FileFormat::kJitDump:
+      return OpenJitDumpResolver(*file, options);
+    case FileFormat::kPerfMap:
+      return OpenPerfMapResolver(*file, options);
+  }
+  std::unreachable();
+}
+
 }  // namespace
 
 Result<ExitStatus> RunLookup(Words words) {
@@ -73,11 +90,14 @@ Result<ExitStatus> RunLookup(Words words) {
   arguments.Flag("!--no-demangle", options.style.names.demangle,
                  "Show names as the file spells them");
   AddDebugSearch(arguments, options.debug);
-  arguments.Value("FILE", options.path, "An ELF file", Arguments::kRequired);
+  AddTimeOption(arguments, options.jit);
+  AddLineBiasOption(arguments, options.jit);
+  arguments.Value("FILE", options.path, fmt::format("Either {}", kKnownFormats),
+                  Arguments::kRequired);
   arguments.List("ADDR", options.addresses, "Addresses as nm and objdump show them");
   if (const auto status = arguments.Parse(words)) return *status;
 
-  const Result<std::unique_ptr<Resolver>> resolver = OpenElfResolver(options);
+  const Result<std::unique_ptr<Resolver>> resolver = OpenResolver(options);
   SANESYM_TRY(resolver);
   const Result<size_t> complaints = AnswerAll(options.addresses, [&] {
     return std::make_unique<LookupResponder>(**resolver, options.style);

@@ -21,6 +21,8 @@ void ReplyPrinter::PrintText(const Reply& reply) {
   }
   if (style_.by_offset && reply.in_file == false) out_ << " (zero-filled, not in the file)";
   out_ << '\n';
+  for (const std::string_view name : reply.candidates)
+    out_ << "  candidate " << names_.RenderOnce(name) << '\n';
   if (!reply.frames.empty()) PrintFrames(reply.frames);
   for (const std::string& line : reply.explanation) {
     AppendForTerminal(line, out_ << "  # ");
@@ -57,6 +59,11 @@ void ReplyPrinter::PrintJson(const Reply& reply) {
   if (reply.function) {
     json_.Key("function_start").Hex(reply.function->first.value);
     json_.Key("function_size").Number(reply.function->size());
+  }
+  if (!reply.candidates.empty()) {
+    json_.Key("candidates").BeginList();
+    for (const std::string_view name : reply.candidates) json_.Escaped(names_.RenderOnce(name));
+    json_.EndList();
   }
   json_.Key("frames").BeginList();
   for (const Frame& frame : reply.frames) {

@@ -30,6 +30,8 @@ struct Reply {
   std::string_view reason;
   // Of a miss, if unwind data bounds the function.
   std::optional<Extent> function;
+  // Of a miss, if it is ambiguous. Like frames, their text must never change or move.
+  std::span<const std::string_view> candidates;
   // Their text must never change or move.
   std::span<const Frame> frames;
   std::span<const std::string> explanation;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/lookup/reply.h"
+#include "cli/open_jit.h"
 #include "core/base/result.h"
 #include "core/file/debug_finder.h"
 
@@ -20,6 +21,7 @@ struct LookupOptions {
   bool lines = true;
   bool explain = false;
   DebugSearch debug;
+  JitOptions jit;
 };
 
 // Answers for one kind of FILE.
@@ -33,5 +35,9 @@ class Resolver {
 };
 
 Result<std::unique_ptr<Resolver>> OpenElfResolver(const LookupOptions& options);
+Result<std::unique_ptr<Resolver>> OpenJitDumpResolver(const InputFile& file,
+                                                      const LookupOptions& options);
+Result<std::unique_ptr<Resolver>> OpenPerfMapResolver(const InputFile& file,
+                                                      const LookupOptions& options);
 
 }  // namespace sanesym::cli

@@ -11,6 +11,7 @@ cc_library(
         "mapped_file.h",
     ],
     visibility = [
+        "//cli:__pkg__",
         "//core:__pkg__",
         "//core/lines:__pkg__",
     ],

@@ -101,7 +101,7 @@ class JitDumpParser {
          findings_.used_bytes = reader_.position()) {
       const uint32_t kind = reader_.U32();
       const uint32_t size = reader_.U32();
-      const uint64_t time = reader_.U64();
+      const uint64_t time = std::min(reader_.U64(), kEndOfTime - 1);
       if (reader_.ok() && size < jitdump::kRecordHeaderBytes) {
         // Some writers make the file longer first, and fill it afterwards.
         const bool unwritten = kind == 0 && size == 0 && time == 0;

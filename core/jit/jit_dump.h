@@ -116,7 +116,7 @@ class JitDump {
 
   // Each load and each move is a claim.
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
-  // Null where a move of unknown code overwrote something.
+  // Null for a claim that never owned its bytes: a move of unknown code.
   [[nodiscard]] const JitFunction* FunctionOf(ClaimId claim) const;
 
  private:
