@@ -49,3 +49,14 @@ cc_library(
         "//third_party:zstd",
     ],
 )
+
+cc_library(
+    name = "writer",
+    srcs = ["writer.cc"],
+    hdrs = ["writer.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "//core/base",
+        "//third_party:libelf",
+    ],
+)

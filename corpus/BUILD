@@ -1,0 +1,52 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+cc_library(
+    name = "choices",
+    srcs = ["choices.cc"],
+    hdrs = ["choices.h"],
+    deps = ["//core/base"],
+)
+
+cc_library(
+    name = "corpus",
+    srcs = [
+        "dynamic.cc",
+        "generator.cc",
+        "layout.cc",
+        "link.cc",
+        "link_steps.h",
+        "loader.cc",
+        "model.cc",
+        "quirk.cc",
+        "symbols.cc",
+        "truth.cc",
+        "unwind.cc",
+    ],
+    hdrs = [
+        "generator.h",
+        "link.h",
+        "loader.h",
+        "model.h",
+        "quirk.h",
+        "truth.h",
+    ],
+    deps = [
+        ":choices",
+        "//core/adjust:layout",
+        "//core/base",
+        "//core/elf:writer",
+    ],
+)
+
+cc_library(
+    name = "many_functions",
+    srcs = ["many_functions.cc"],
+    hdrs = ["many_functions.h"],
+    deps = [
+        ":choices",
+        "//core/base",
+        "//core/elf:writer",
+    ],
+)

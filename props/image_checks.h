@@ -1,0 +1,21 @@
+// Properties that hold for any file that opens, however damaged.
+#pragma once
+
+#include "core/base/bytes.h"
+#include "core/image.h"
+#include "props/failure.h"
+
+namespace sanesym::props {
+
+// Address to offset to address, and offset to address to offset, are exact for bytes in the file,
+// unless segments overlap there.
+Failure CheckRoundTrips(const Image& image);
+// CheckFates() of the image's audit.
+Failure CheckAudit(const Image& image);
+// Opened with a focus, the bytes give the same answers inside it, and misses outside.
+Failure CheckFocus(Bytes bytes, const Image& whole);
+
+// All of these, and those of symbol_checks.h that need no oracle. `image` is made from `bytes`.
+Failure CheckAnyImage(Bytes bytes, const Image& image);
+
+}  // namespace sanesym::props
