@@ -18,7 +18,6 @@ cc_library(
     name = "common",
     srcs = [
         "audit_text.cc",
-        "frames.cc",
         "input_file.cc",
         "open_image.cc",
         "open_jit.cc",
@@ -26,7 +25,6 @@ cc_library(
     hdrs = [
         "audit_text.h",
         "commands.h",
-        "frames.h",
         "input_file.h",
         "labels.h",
         "open_image.h",
@@ -35,7 +33,7 @@ cc_library(
     deps = [
         ":arguments",
         "//core:image",
-        "//core:source_lines",
+        "//core:version",
         "//core/file",
         "//core/jit",
     ],

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <string_view>
-
 #include "cli/arguments.h"
 #include "core/base/result.h"
+#include "core/version.h"
 
 namespace sanesym::cli {
-
-inline constexpr std::string_view kVersion = "0.1.0";
 
 // An error is printed as one line, and the exit status is kFailed.
 Result<ExitStatus> RunLookup(Words words);

@@ -54,3 +54,8 @@ cc_test(
         "//third_party:gtest",
     ],
 )
+
+cc_library(
+    name = "version",
+    hdrs = ["version.h"],
+)

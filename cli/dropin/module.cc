@@ -1,7 +1,5 @@
 #include "cli/dropin/module.h"
 
-#include "cli/frames.h"
-
 namespace sanesym::cli {
 
 std::optional<Symbol> Module::SymbolAt(ElfAddress address) const {
@@ -13,9 +11,8 @@ std::optional<Symbol> Module::FramesAt(ElfAddress address, std::vector<Frame>& f
   frames.clear();
   if (Resolves(address)) lines_.Lookup(address, frames);
   const std::optional<Symbol> symbol = SymbolAt(address);
-  if (!symbol) return symbol;
-  if (frames.empty()) frames.push_back({.start = symbol->start});
-  CompleteFunctionName(frames, *symbol);
+  if (symbol && frames.empty())
+    frames.push_back({.function = symbol->name(), .start = symbol->start});
   return symbol;
 }
 

@@ -3,7 +3,6 @@
 #include <optional>
 #include <utility>
 
-#include "cli/frames.h"
 #include "cli/lookup/explainer.h"
 #include "cli/lookup/resolver.h"
 #include "cli/open_image.h"
@@ -117,7 +116,7 @@ class ElfResolver final : public Resolver {
     reply.symbol_offset = address - symbol.start;
     reply.symbol_size = symbol.size;
     reply.size_inferred = symbol.size_inferred;
-    if (lines_) CompleteFunctionName(scratch.frames, symbol);
+
     if (printer.prints_everything()) reply.aliases = scratch.aliases = image_.symbols().Aliases(id);
   }
 
