@@ -1,6 +1,6 @@
 alias(
     name = "sanesym",
-    actual = "//core:image",
+    actual = "//api:sanesym",
     visibility = ["//visibility:public"],
 )
 

@@ -1,0 +1,38 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+filegroup(
+    name = "headers",
+    srcs = glob(["sanesym/*.h"]),
+)
+
+cc_library(
+    name = "sanesym",
+    srcs = ["sanesym.cc"],
+    hdrs = [":headers"],
+    includes = ["."],
+    linkstatic = True,
+    deps = [
+        "//core:demangle",
+        "//core:image",
+        "//core:source_lines",
+        "//core:version",
+    ],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "libsanesym.so",
+    linkopts = [
+        "-Wl,-soname,libsanesym.so.0",
+        "-Wl,--version-script=$(location exports.lds)",
+    ],
+    linkshared = True,
+    # buildifier: leave-alone
+    deps = [
+        "//third_party:shared_libraries",
+        ":sanesym",
+        "exports.lds",
+    ],
+)

@@ -1,0 +1,4 @@
+SANESYM_0 {
+  global: sanesym_*;
+  local: *;
+};
