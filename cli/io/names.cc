@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "cli/io/escape.h"
-#include "core/demangle.h"
 
 namespace sanesym::cli {
 
 std::string_view NameRenderer::Render(std::string_view name) {
   if (style_.demangle && LooksMangled(name)) {
     demangled_.clear();
-    AppendDemangled(name, demangled_);
+    AppendDemangled(name, demangled_, budget_);
     name = demangled_;
   }
   return RenderPath(name);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cli/io/output.h"
+#include "core/demangle.h"
 #include "core/index/symbol_index.h"
 
 namespace sanesym::cli {
@@ -47,6 +48,7 @@ class NameRenderer {
   Slot& SlotFor(std::string_view name);
 
   NameStyle style_;
+  DemangleBudget budget_;
   std::string demangled_;
   Output escaped_;
   std::pmr::monotonic_buffer_resource kept_;
