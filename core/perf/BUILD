@@ -1,0 +1,29 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+cc_library(
+    name = "format",
+    hdrs = ["format.h"],
+)
+
+# Takes bytes, and opens no file.
+cc_library(
+    name = "recording",
+    srcs = [
+        "decoder.cc",
+        "decoder.h",
+        "recording.cc",
+    ],
+    hdrs = [
+        "interner.h",
+        "limits.h",
+        "recording.h",
+    ],
+    deps = [
+        ":format",
+        "//core/adjust:layout",
+        "//core/base",
+        "//third_party:zstd",
+    ],
+)

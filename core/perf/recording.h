@@ -1,0 +1,148 @@
+// Reads perf.data, once from front to back, and hands out its records as they come.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/adjust/layout.h"
+#include "core/base/address.h"
+#include "core/base/bytes.h"
+#include "core/base/result.h"
+
+namespace sanesym::perf {
+
+// Whose address it is. Guests and hypervisors are foreign: the recording has no files for them.
+enum class Mode : uint8_t { kUser, kKernel, kForeign };
+
+inline constexpr uint32_t kNoProcess = UINT32_MAX;
+// The kernel's own mapping has this path, followed by the name of a symbol.
+inline constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
+
+struct Task {
+  uint32_t pid = kNoProcess;
+  uint32_t tid = kNoProcess;
+};
+
+struct Sample {
+  // An index into Recording::events.
+  uint32_t event = 0;
+  Mode mode = Mode::kUser;
+  Task task;
+  // 0 if the recording has no times.
+  uint64_t time = 0;
+  uint64_t period = 0;
+  std::optional<RuntimeAddress> code;
+  std::optional<RuntimeAddress> data;
+  // Words of 8 bytes: addresses, innermost first, and the kernel's PERF_CONTEXT marks.
+  ByteReader chain;
+};
+
+struct Mapped {
+  Mode mode = Mode::kUser;
+  uint32_t pid = 0;
+  Mapping mapping;
+  std::string path;
+  // The kernel gives either a build ID or these numbers. Inode 0 is unknown.
+  std::vector<uint8_t> build_id;
+  uint32_t major = 0;
+  uint32_t minor = 0;
+  uint64_t inode = 0;
+  uint64_t generation = 0;
+};
+
+struct Forked {
+  Task child;
+  Task parent;
+  // Made up by perf for a task that was already running.
+  bool made_up = false;
+};
+
+struct Named {
+  Task task;
+  std::string name;
+  bool exec = false;
+};
+
+// Code that the kernel made or freed while it ran, such as a BPF program.
+struct KernelCode {
+  RuntimeAddress start;
+  uint64_t size = 0;
+  std::string name;
+  bool freed = false;
+};
+
+using Change = std::variant<Mapped, Forked, Named, KernelCode>;
+
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual void OnSample(const Sample& sample) = 0;
+  virtual void OnChange(uint64_t time, Change change) = 0;
+  // Nothing that follows is older than the newest record before the previous round.
+  virtual void OnRound() = 0;
+};
+
+struct Event {
+  std::string name;
+  // As in perf_event_attr.
+  uint64_t sample_type = 0;
+  uint64_t read_format = 0;
+  // The period of a sample that states none.
+  uint64_t period = 0;
+  bool inherited = false;
+  // Whether records other than samples end with their task, time and event.
+  bool has_trailers = false;
+  // Whether times are those of CLOCK_MONOTONIC.
+  bool monotonic = false;
+  // Whether the user's stack was saved in a form that is not a call chain.
+  bool needs_unwinding = false;
+};
+
+// From the recording's times to the CPU's counter.
+struct CounterClock {
+  [[nodiscard]] uint64_t ToCounter(uint64_t time) const {
+    return (static_cast<__uint128_t>(time - zero) << shift) / multiplier;
+  }
+
+  uint64_t shift = 0;
+  uint64_t multiplier = 1;
+  uint64_t zero = 0;
+};
+
+// All that is not a sample or a change. Some of it comes last in the file.
+struct Recording {
+  std::vector<Event> events;
+  // By path. perf reads these from the files when the recording ends.
+  std::map<std::string, std::vector<uint8_t>, std::less<>> build_ids;
+  std::string host;
+  std::string kernel_release;
+  std::optional<CounterClock> counter;
+  // Records that the kernel dropped before perf saw them.
+  uint64_t lost = 0;
+  // Records that are too short for their type, or belong to no event.
+  uint64_t unreadable = 0;
+  bool has_hardware_trace = false;
+  // Why the reading stopped early. Empty if the recording is whole.
+  std::string cut;
+};
+
+// Fills as much of `into` as it can with the bytes at `offset`, and returns their number: 0 at the
+// end. Offsets only grow, except in the rare file whose attributes follow its records.
+using Source = std::function<Result<size_t>(uint64_t offset, std::span<uint8_t> into)>;
+
+// Borrows the bytes.
+Source SourceOf(Bytes bytes);
+
+// Fails if there is no usable header. Damage after that ends the reading, and sets Recording::cut.
+// `parts` are the files data.0, data.1 and so on that `perf record --threads` writes.
+Result<Recording> ReadRecording(const Source& source, Listener& listener,
+                                std::span<const Source> parts = {});
+
+}  // namespace sanesym::perf
