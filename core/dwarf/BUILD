@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "dwarf",
@@ -27,4 +27,14 @@ cc_library(
         "//fuzz:__subpackages__",
     ],
     deps = ["//core/base"],
+)
+
+cc_test(
+    name = "reader_test",
+    srcs = ["reader_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":dwarf",
+        "//third_party:gtest",
+    ],
 )

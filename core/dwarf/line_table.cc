@@ -115,10 +115,8 @@ class LineTable::Decoder {
         break;
       case kSetAddress:
         address = operation.Unsigned(operation.remaining());
-        // The first address decides: a row after a tombstone of -1 wraps around into low addresses.
-        if (state_ == State::kBetween && !IsLowTombstone(address) && !code_.Holds(address)) {
-          Open(address, row);
-        }
+        // The first row may come a few steps on, and those can lead from a tombstone into code.
+        if (state_ == State::kBetween && !code_.Holds(address)) Open(address, row);
         break;
       case kSetDiscriminator:
         row.discriminator = operation.Uleb();

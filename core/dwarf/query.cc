@@ -42,6 +42,12 @@ uint64_t Distance(const Unit& unit, const Row* row, const Frame& function) {
 
 }  // namespace
 
+bool Query::CountClaim() {
+  if (claims_left_ == 0) return false;
+  --claims_left_;
+  return true;
+}
+
 const std::optional<CodeSymbol>& Query::Symbol() {
   if (!symbol_is_known_) symbol_ = program_.SymbolAt(ElfAddress(address_));
   symbol_is_known_ = true;
@@ -59,11 +65,11 @@ Query::Support Query::Weigh(const FunctionClaim& claim) {
     return IsLowTombstone(range.begin) ? Support::kUnproven : Support::kUndisputed;
   }
 
-  const Frame& frame = claim.function->Describe(claim.unit->unit());
-  const auto names_it = [&](std::string_view name) { return SymbolNamesFunction(name, frame); };
   const bool same_start = symbol->extent.first.value == range.begin;
   const bool same_end = symbol->extent.last.value == range.end - 1;
   if (IsLowTombstone(range.begin) && !same_start) return Support::kRefuted;
+  const Frame& frame = claim.function->Describe(claim.unit->unit());
+  const auto names_it = [&](std::string_view name) { return SymbolNamesFunction(name, frame); };
   if (names_it(symbol->name)) {
     return !in_doubt || (same_start && same_end) ? Support::kExact : Support::kNamed;
   }
@@ -80,10 +86,11 @@ Query::Support Query::SupportOf(FunctionClaim& claim) {
   return *claim.support;
 }
 
-bool Query::IsSettled() {
-  if (function_.function == nullptr) return false;
+bool Query::WantsMore() {
+  if (!CountClaim()) return false;
+  if (function_.function == nullptr) return true;
   const Support support = SupportOf(function_);
-  return support == Support::kExact || (support == Support::kUndisputed && !Symbol());
+  return support != Support::kExact && (support != Support::kUndisputed || Symbol());
 }
 
 bool Query::IsAnswered() const {
@@ -95,7 +102,7 @@ Query::Tally Query::ConsiderFunctions(const CodeUnit& unit, const FunctionTable&
   Tally tally;
   functions.ranges().ForEachAt(address_, [&](const Interval& range) {
     ++tally.claims;
-    if (IsSettled()) return false;
+    if (!WantsMore()) return false;
     FunctionClaim claim{&unit, &functions.OwnerOf(range), range};
     if (MayBeDiscarded(unit, range) && SupportOf(claim) == Support::kRefuted) {
       ++tally.refuted;
@@ -121,7 +128,7 @@ void Query::Consider(const CodeUnit& unit) {
   bool is_padding = tally.claims == 0;
   lines.sequences().ForEachAt(address_, [&](const Interval& sequence) {
     is_padding &= outermost.ranges().Holds(sequence.begin + lines.RowAt(sequence, address_).offset);
-    return is_padding;
+    return is_padding && CountClaim();
   });
   if (!is_padding && !outermost.is_complete()) {
     const FunctionTable& all = unit.all_functions();
@@ -131,7 +138,7 @@ void Query::Consider(const CodeUnit& unit) {
 
   lines.sequences().ForEachAt(address_, [&](const Interval& sequence) {
     if (tally.refuted == 0 || !IsLowTombstone(sequence.begin)) ConsiderRow(unit, sequence);
-    return true;
+    return CountClaim();
   });
 }
 
@@ -197,15 +204,23 @@ const Row* Query::RowOfFunction(const Frame& outermost, const Frame& innermost) 
 
 // Only the symbol has the full name of a C++ function that is local to its unit.
 void Query::BorrowLinkageName(Frame& outermost) {
-  if (outermost.function == outermost.name && IsCpp(function_.unit->unit()) && Symbol() &&
-      SymbolNamesFunction(Symbol()->name, outermost)) {
+  if (outermost.function != outermost.name || !IsCpp(function_.unit->unit()) || !Symbol() ||
+      !Symbol()->name.starts_with("_Z")) {
+    return;
+  }
+  // A mangled name does not spell operators out, so a lambda is known by having no rival.
+  const bool is_sole_operator =
+      outermost.name.starts_with("operator") &&
+      Symbol()->extent.first.value == function_.range.begin &&
+      !program_.AnyAlias(ElfAddress(address_), [](std::string_view /*name*/) { return true; });
+  if (is_sole_operator || SymbolNamesFunction(Symbol()->name, outermost)) {
     outermost.function = WithoutCloneSuffix(Symbol()->name);
   }
 }
 
 void Query::AddFrames(std::vector<Frame>& frames) {
   if (function_.function == nullptr) {
-    if (row_.row != nullptr && !rows_disagree_) {
+    if (row_.row != nullptr && !rows_disagree_ && claims_left_ != 0) {
       SetPlace(frames.emplace_back(), row_.unit->unit(), *row_.row);
     }
     return;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/limits.h"
 #include "core/dwarf/code_unit.h"
 #include "core/dwarf/frame.h"
 #include "core/dwarf/inputs.h"
@@ -18,8 +19,8 @@ class Query {
 
   void Consider(const CodeUnit& unit);
 
-  // Whether no further unit can give a better answer.
-  bool IsSettled();
+  // Whether it is worth looking at one more claim: the answer can get better, and there is time.
+  bool WantsMore();
   // Whether there is an answer that discarded code cannot have given.
   [[nodiscard]] bool IsAnswered() const;
 
@@ -43,6 +44,7 @@ class Query {
     bool may_be_discarded = false;
   };
 
+  bool CountClaim();
   const std::optional<CodeSymbol>& Symbol();
   Support SupportOf(FunctionClaim& claim);
   Support Weigh(const FunctionClaim& claim);
@@ -59,6 +61,8 @@ class Query {
 
   const Program& program_;
   uint64_t address_;
+  // Units, functions and sequences each overlap, and their numbers must not multiply.
+  uint64_t claims_left_ = 4 * kMaxDwarfOverlaps;
   bool symbol_is_known_ = false;
   std::optional<CodeSymbol> symbol_;
   FunctionClaim function_;

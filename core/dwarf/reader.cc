@@ -19,13 +19,15 @@ class Reader::State {
 
   void Lookup(ElfAddress address, std::vector<Frame>& frames) const {
     frames.clear();
-    if (!code_.Holds(address.value)) return;
+    if (!IsCode(address)) return;
     Prefetch({&address, 1});
     Query query(file_.program(), address.value);
     Search(listed(), address.value, query);
     if (!query.IsAnswered()) Search(complete(), address.value, query);
     query.AddFrames(frames);
   }
+
+  bool IsCode(ElfAddress address) const { return code_.Holds(address.value); }
 
   // Tells the source, once, how much of .debug_info the first addresses need.
   void Prefetch(std::span<const ElfAddress> addresses) const {
@@ -56,7 +58,6 @@ class Reader::State {
     const UnitIndex& index = listed().index;
     uint64_t last_unit = 0;
     for (const ElfAddress address : addresses) {
-      if (!code_.Holds(address.value)) continue;
       uint64_t unit = UINT64_MAX;
       index.ranges.ForEachAt(address.value, [&](const Interval& range) {
         unit = index.offsets[range.owner];
@@ -74,7 +75,7 @@ class Reader::State {
 
   void Search(const Directory& directory, uint64_t address, Query& query) const {
     directory.index.ranges.ForEachAt(address, [&](const Interval& range) {
-      if (query.IsSettled()) return false;
+      if (!query.WantsMore()) return false;
       const CodeUnit* unit = directory.units[range.owner].Get([&]() -> const CodeUnit* {
         const uint64_t offset = directory.index.offsets[range.owner];
         if (directory.may_overlap && !file_.budget().Spend(file_.UnitBytes(offset).size())) {
@@ -116,6 +117,7 @@ void Reader::Lookup(ElfAddress address, std::vector<Frame>& frames) const {
 }
 
 void Reader::Prepare(std::vector<ElfAddress> addresses) const {
+  std::erase_if(addresses, [&](ElfAddress address) { return !state_->IsCode(address); });
   if (addresses.empty()) return;
   // Neighbours share a unit, so in this order each is decoded by one thread while it is in cache.
   std::ranges::sort(addresses, {}, &ElfAddress::value);

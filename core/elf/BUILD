@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "elf",
@@ -58,5 +58,15 @@ cc_library(
     deps = [
         "//core/base",
         "//third_party:libelf",
+    ],
+)
+
+cc_test(
+    name = "decompress_test",
+    srcs = ["decompress_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":decompress",
+        "//third_party:gtest",
     ],
 )

@@ -2,13 +2,16 @@
 
 #include <libdeflate.h>
 #include <lzma.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <new>
 
 #include "core/base/limits.h"
+#include "core/base/parallel.h"
 
 namespace sanesym {
 namespace {
@@ -21,6 +24,22 @@ uint64_t LargestOutput(Bytes stream) {
   return std::min(kAlwaysAllowed + stream.size() * kMaxCompressionRatio, kMaxDecompressedBytes);
 }
 
+// One stream keeps only one core busy, and a quarter of its time would go to the kernel clearing
+// fresh pages. So another core asks for them first.
+void FillWithHelp(BigVector<uint8_t>& out, const std::function<void()>& fill) {
+  constexpr size_t kStride = size_t{4} << 20;
+  std::atomic<bool> filled = false;
+  ParallelFor(out.size() < 8 * kStride ? 1 : 2, [&](size_t task) {
+    if (task == 0) {
+      fill();
+      filled = true;
+    }
+    for (size_t at = kStride; at < out.size() && !filled; at += kStride) {
+      madvise(&out[at], std::min(kStride, out.size() - at), MADV_POPULATE_WRITE);
+    }
+  });
+}
+
 Result<BigVector<uint8_t>> Inflate(Bytes stream, uint64_t size, uint64_t length) {
   // libdeflate has no streaming, but it writes in order and stops at the first match or stored
   // block that does not fit. So a buffer that is too short is filled up to this far from its end.
@@ -29,8 +48,11 @@ Result<BigVector<uint8_t>> Inflate(Bytes stream, uint64_t size, uint64_t length)
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (state == nullptr) throw std::bad_alloc();
   BigVector<uint8_t> out(std::min(size, length + kLongestStep));
-  const libdeflate_result result = libdeflate_zlib_decompress(
-      state.get(), stream.data(), stream.size(), out.data(), out.size(), nullptr);
+  libdeflate_result result = LIBDEFLATE_BAD_DATA;
+  FillWithHelp(out, [&] {
+    result = libdeflate_zlib_decompress(state.get(), stream.data(), stream.size(), out.data(),
+                                        out.size(), nullptr);
+  });
   const bool is_whole = out.size() == size;
   if (result != (is_whole ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE)) {
     return Fail("the zlib data is damaged or not of its stated size");

@@ -38,7 +38,7 @@ class DebugSections final : public dwarf::SectionSource {
   };
 
   void Fill(Slot& slot, const ElfSection& section, const ElfFile& file);
-  // Takes care of `length` bytes, unless the data is damaged.
+  // Gives at least `length` bytes, unless the data is damaged.
   Bytes Decompress(const Slot& slot, uint64_t length, bool prefix_will_do) const;
 
   std::endian order_;
