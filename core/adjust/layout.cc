@@ -14,9 +14,10 @@ Location LocationIn(const Segment& segment, uint64_t distance) {
 // How well a mapping is explained as a part of the segment; 0 if it is not. All segments may share
 // one page of the file, so holding some of the segment's bytes is not proof.
 int Evidence(const Mapping& mapping, const Segment& segment, uint64_t page_mask) {
-  if (mapping.size == 0 || segment.file_size == 0) return 0;
   const uint64_t first = segment.offset.value;
-  const uint64_t last = first + (segment.file_size - 1);
+  // If a segment is all zeros but starts in mid-page, ld.so still maps that page of the file.
+  if (mapping.size == 0 || (segment.file_size == 0 && first <= mapping.offset.value)) return 0;
+  const uint64_t last = first + (std::max<uint64_t>(segment.file_size, 1) - 1);
   const uint64_t mapped_last = mapping.offset.value + (mapping.size - 1);
   if (mapped_last < first || mapping.offset.value > last) return 0;
   const bool within_its_pages =
