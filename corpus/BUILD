@@ -41,6 +41,25 @@ cc_library(
 )
 
 cc_library(
+    name = "scenarios",
+    srcs = ["scenarios.cc"],
+    hdrs = ["scenarios.h"],
+    # Tables that are built once; optimising them only slows the build.
+    copts = ["-O0"],
+    deps = [":corpus"],
+)
+
+cc_library(
+    name = "loose_symbols",
+    srcs = ["loose_symbols.cc"],
+    hdrs = ["loose_symbols.h"],
+    deps = [
+        ":choices",
+        "//core/base",
+    ],
+)
+
+cc_library(
     name = "many_functions",
     srcs = ["many_functions.cc"],
     hdrs = ["many_functions.h"],

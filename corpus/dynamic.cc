@@ -123,7 +123,11 @@ void FillDynamicTables(Linked& linked) {
   for (const WrittenSymbol& symbol : linked.symbols) {
     if (symbol.dynamic) symbols.push_back(&symbol);
   }
-  if (gnu_hash) std::ranges::stable_sort(symbols, {}, GnuBucket);
+  if (gnu_hash) {
+    std::ranges::sort(symbols, {}, [](const WrittenSymbol* symbol) {
+      return std::pair(GnuBucket(symbol), symbol);
+    });
+  }
 
   SymbolTableWriter table(format);
   ByteWriter versions(format);

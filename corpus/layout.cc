@@ -226,15 +226,16 @@ void DeclareSections(Linked& linked) {
   const Notation& notation = linked.model.notation;
   std::vector<OutputSection> sections = LinkerMadeSections(linked.model);
   for (const Section& section : program.sections) sections.push_back(Declare(section));
-  std::ranges::stable_sort(sections, {}, [&](const OutputSection& section) -> int {
-    return PagesApart(program, section) ? kRoleCount
-                                        : StyleOf(program.linker).rank[RoleOf(section)];
-  });
 
   if (notation.extended_section_numbers) {
     linked.elf.sections.resize(1 + kFillerSections, {.name = ".filler"});
   }
-  for (OutputSection& section : sections) linked.elf.Add(std::move(section));
+  for (size_t rank = 0; rank <= kRoleCount; ++rank) {
+    for (const OutputSection& section : sections) {
+      const size_t own_rank = StyleOf(program.linker).rank[RoleOf(section)];
+      if ((PagesApart(program, section) ? kRoleCount : own_rank) == rank) linked.elf.Add(section);
+    }
+  }
   for (const Section& section : program.sections) {
     linked.section_indexes.push_back(linked.IndexOf(section.name));
   }

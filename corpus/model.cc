@@ -53,13 +53,15 @@ std::string DescribeEntity(const Entity& entity) {
 }
 
 std::string DescribeMark(const Mark& mark) {
+  std::string name = mark.name;
+  std::ranges::replace(name, '\001', '^');
   return fmt::format(
       "  +{:#x}: {} \"{}\"\n", mark.place,
       Pick(mark.kind,
            {"label", "end marker", "mapping symbol", "assembler label", "thread-local symbol",
             "absolute symbol", "common symbol", "undefined symbol", "source file", "section symbol",
             "unallocated symbol", "unnamed symbol", "symbol of a missing section"}),
-      mark.name);
+      name);
 }
 
 }  // namespace

@@ -177,7 +177,7 @@ void ListSymbols(Linked& linked) {
       std::swap(symbols[count - 1], symbols[NextRandom(state) % count]);
     }
   }
-  std::ranges::stable_partition(
+  std::ranges::partition(
       symbols, [](const WrittenSymbol& symbol) { return symbol.entry.binding == STB_LOCAL; });
 }
 

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -45,5 +45,53 @@ cc_library(
         "//core:image",
         "//core/base",
         "//corpus",
+    ],
+)
+
+# The tests' own code needs no speed, and the frameworks' templates are slow to optimise.
+UNOPTIMISED = ["-O0"]
+
+cc_test(
+    name = "random_test",
+    srcs = ["random_test.cc"],
+    copts = UNOPTIMISED,
+    env = {"RC_PARAMS": "seed=1 max_success=2000"},
+    deps = [
+        ":checks",
+        ":properties",
+        "//corpus",
+        "//corpus:choices",
+        "//corpus:loose_symbols",
+        "//third_party:gtest",
+        "//third_party:rapidcheck",
+    ],
+)
+
+cc_test(
+    name = "fixed_test",
+    srcs = ["fixed_test.cc"],
+    copts = UNOPTIMISED,
+    deps = [
+        ":checks",
+        ":properties",
+        "//corpus",
+        "//corpus:choices",
+        "//corpus:loose_symbols",
+        "//corpus:many_functions",
+        "//corpus:scenarios",
+        "//third_party:gtest",
+    ],
+)
+
+cc_test(
+    name = "threads_test",
+    srcs = ["threads_test.cc"],
+    copts = UNOPTIMISED,
+    deps = [
+        "//core:image",
+        "//corpus",
+        "//corpus:choices",
+        "//corpus:many_functions",
+        "//third_party:gtest",
     ],
 )

@@ -241,6 +241,11 @@ std::span<const Property> Properties() {
       {"fates", [](const Sample& sample) { return CheckAudit(sample.image); }},
       {"no-false-damage", CheckDamage},
       {"sanitizing-twice", OfIndex<CheckSanitizingTwice>},
+      {"slices",
+       [](const Sample& sample) {
+         const Result<Audit> audit = sample.image.RunAudit();
+         return audit ? CheckSlices(audit->set) : audit.error().message;
+       }},
       {"batches", OfIndex<CheckBatches>},
       {"focus", [](const Sample& sample) { return CheckFocus(sample.linked.bytes, sample.image); }},
       {"table-order", UnchangedBy<ChangeTableOrder>},

@@ -178,6 +178,25 @@ Failure CheckFates(const SymbolSet& set, const RepairLog& log, const SymbolIndex
   return std::nullopt;
 }
 
+Failure CheckSlices(const SymbolSet& set) {
+  const Result<Sanitized> whole = Sanitize(set, {.slices = 1});
+  if (!whole) return whole.error().message;
+  const SymbolIndex expected(set, *whole);
+  for (const size_t slices : {2, 5}) {
+    const Result<Sanitized> sliced = Sanitize(set, {.slices = slices});
+    if (!sliced) return sliced.error().message;
+    const SymbolIndex actual(set, *sliced);
+    if (Failure failure = CheckRanges(actual)) return failure;
+    for (const ElfAddress address : AroundEdges(expected)) {
+      if (NamingAt(actual, address) == NamingAt(expected, address)) continue;
+      return fmt::format("{:#x} is {}, but in {} slices it is {}", address.value,
+                         ToText(NamingAt(expected, address)), slices,
+                         ToText(NamingAt(actual, address)));
+    }
+  }
+  return std::nullopt;
+}
+
 Failure CheckSanitizer(const SymbolSet& set, const std::vector<Extent>& functions) {
   const auto next_boundary = [&](ElfAddress address) {
     std::optional<ElfAddress> next;

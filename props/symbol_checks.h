@@ -32,6 +32,8 @@ Failure CheckSanitizingTwice(const SymbolIndex& index);
 // Each symbol has one fate that the index bears out, and no byte of a sized one lost its name.
 Failure CheckFates(const SymbolSet& set, const RepairLog& log, const SymbolIndex& index);
 
+// The sanitizer's result does not depend on how many threads share the work.
+Failure CheckSlices(const SymbolSet& set);
 // Sanitizes the set and checks its ranges, fates and answers. `functions` stand for .eh_frame.
 Failure CheckSanitizer(const SymbolSet& set, const std::vector<Extent>& functions = {});
 

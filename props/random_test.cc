@@ -1,0 +1,90 @@
+// The properties, over streams of choices from RapidCheck. docs/harness.md has the long mode.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <array>
+#include <cstdlib>
+#include <functional>
+
+#include "corpus/choices.h"
+#include "corpus/generator.h"
+#include "corpus/loose_symbols.h"
+#include "props/properties.h"
+#include "props/symbol_checks.h"
+
+namespace sanesym::props {
+namespace {
+
+using corpus::ChoiceStream;
+
+// Shown in the form that `sanesym generate --choices` and SANESYM_CHOICES take.
+struct Stream {
+  friend std::ostream& operator<<(std::ostream& out, const Stream& stream) {
+    return out << corpus::ToHex(stream.bytes);
+  }
+
+  ChoiceStream bytes;
+};
+
+rc::Gen<Stream> AnyStream() {
+  const auto byte = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint8_t>());
+  const auto bytes = rc::gen::withSize([=](int size) {
+    return rc::gen::container<ChoiceStream>((2 + size / 4) * corpus::kRecordBytes, byte);
+  });
+  // Whole records go first, which takes far fewer steps than RapidCheck's way with a vector.
+  const auto shrinking = rc::gen::shrink(rc::gen::noShrink(bytes), [](const ChoiceStream& stream) {
+    return rc::seq::fromContainer(corpus::SimplerStreams(stream));
+  });
+  return rc::gen::construct<Stream>(shrinking);
+}
+
+bool IsReplay() { return std::getenv("SANESYM_CHOICES") != nullptr; }
+
+void ForAllStreams(const char* what, const std::function<Failure(Bytes)>& check) {
+  if (IsReplay()) {
+    const Result<ChoiceStream> stream = corpus::StreamFromHex(std::getenv("SANESYM_CHOICES"));
+    ASSERT_TRUE(stream) << stream.error().message;
+    const Failure failure = check(*stream);
+    ASSERT_FALSE(failure) << *failure;
+    return;
+  }
+  ASSERT_TRUE(rc::check(what, [&] {
+    const Stream stream = *AnyStream();
+    if (const Failure failure = check(stream.bytes)) RC_FAIL("violated " + *failure);
+  }));
+}
+
+TEST(Random, Images) {
+  std::array<size_t, corpus::kQuirkCount> images_with{};
+  ForAllStreams("generated images", [&](Bytes stream) -> Failure {
+    const corpus::Model model = corpus::Generate(stream);
+    const Result<Sample> sample = Sample::Make(model);
+    const Failure failure = sample ? CheckAll(*sample) : "opens: " + sample.error().message;
+    if (failure) return *failure + '\n' + Describe(model);
+    corpus::Quirks quirks;
+    for (const corpus::Probe& probe : sample->probes) quirks.Add(probe.quirks);
+    for (const corpus::Quirk quirk : quirks.List()) ++images_with[std::to_underlying(quirk)];
+    return std::nullopt;
+  });
+  if (HasFailure() || IsReplay()) return;
+  for (size_t quirk = 0; quirk < images_with.size(); ++quirk) {
+    const std::string_view name = NameOf(static_cast<corpus::Quirk>(quirk));
+    fmt::print("{:>26} {:>7} images\n", name, images_with[quirk]);
+    EXPECT_GT(images_with[quirk], 0U) << name << " was never generated";
+  }
+}
+
+TEST(Random, LooseSymbols) {
+  ForAllStreams("loose symbols", [](Bytes stream) -> Failure {
+    const Result<corpus::LooseSymbols> loose = corpus::GenerateLooseSymbols(stream);
+    if (!loose) return loose.error().message;
+    const Failure failure = CheckSanitizer(loose->set, loose->functions).or_else([&] {
+      return CheckSlices(loose->set);
+    });
+    return failure ? "loose-symbols: " + *failure + '\n' + Describe(*loose) : Failure();
+  });
+}
+
+}  // namespace
+}  // namespace sanesym::props

@@ -1,0 +1,69 @@
+// Small and apart from the others, to be cheap to build with --config=tsan.
+#include <gtest/gtest.h>
+
+#include <latch>
+#include <thread>
+
+#include "core/image.h"
+#include "corpus/choices.h"
+#include "corpus/generator.h"
+#include "corpus/link.h"
+#include "corpus/many_functions.h"
+
+namespace sanesym {
+namespace {
+
+constexpr size_t kThreads = 6;
+
+// Asks every kind of question about the start of each segment.
+std::string Transcript(const Image& image) {
+  constexpr uint64_t kBytes = 300;
+  std::string text;
+  std::vector<ElfAddress> addresses;
+  for (const Segment& segment : image.layout().segments()) {
+    for (uint64_t distance = 0; distance < kBytes; distance += 3) {
+      const ElfAddress address = addresses.emplace_back(segment.address + distance);
+      const Answer answer = image.Lookup(segment.offset + distance);
+      text += fmt::format("{} {}\n", answer.symbol ? answer.symbol->name() : "?",
+                          image.FunctionBounds(address).value_or(Extent{}).size());
+    }
+  }
+  std::vector<RangeId> ids(addresses.size());
+  image.symbols().Find(addresses, ids);
+  for (const RangeId id : ids) {
+    if (id != kNoRange) text += fmt::format("{} {}\n", id, image.symbols().Aliases(id).size());
+  }
+  return text + std::to_string(image.RunAudit().value().log.size());
+}
+
+// The shared image is fresh, so that the threads race for whatever it reads on first use.
+void ExpectThreadsToAgree(Bytes bytes) {
+  const Image shared = Image::FromBytes(bytes).value();
+  std::vector<std::string> transcripts(kThreads);
+  std::latch start(kThreads);
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  for (std::string& transcript : transcripts) {
+    threads.emplace_back([&] {
+      start.arrive_and_wait();
+      transcript = Transcript(shared);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  const std::string alone = Transcript(Image::FromBytes(bytes).value());
+  for (const std::string& transcript : transcripts) EXPECT_EQ(transcript, alone);
+}
+
+TEST(Threads, AgreeOnGeneratedImages) {
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    ExpectThreadsToAgree(Link(corpus::Generate(corpus::StreamFromSeed(seed))).value().bytes);
+  }
+}
+
+TEST(Threads, AgreeOnAnImageThatIsLoadedInParallel) {
+  ExpectThreadsToAgree(corpus::ManyFunctions{.count = 20'000}.Write().value());
+}
+
+}  // namespace
+}  // namespace sanesym
