@@ -1,7 +1,6 @@
 #include "core/source_lines.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "core/adjust/architecture.h"
@@ -24,18 +23,6 @@ std::vector<Extent> CodeOf(const ElfFile& file) {
   return code;
 }
 
-// Debug data has no name for assembly, and only the short one for a static C++ function.
-void CompleteName(const Symbol& symbol, Frame& outermost) {
-  if (outermost.name.empty()) {
-    outermost.function = symbol.name();
-  } else if (std::strncmp(symbol.spelled_name, "_Z", 2) == 0) {
-    // Template arguments are spelled differently in a mangled name.
-    const std::string_view identifier = outermost.name.substr(0, outermost.name.find('<'));
-    if (symbol.name().contains(fmt::format("{}{}", identifier.size(), identifier)))
-      outermost.function = symbol.name();
-  }
-}
-
 }  // namespace
 
 class SourceLines::State final : public dwarf::Program {
@@ -53,9 +40,6 @@ class SourceLines::State final : public dwarf::Program {
     for (Frame& frame : frames) {
       if (frame.start) frame.start = *frame.start + shift_;
     }
-    if (frames.empty() || frames.back().function != frames.back().name) return;
-    const RangeId id = image_.symbols().Find(address);
-    if (id != kNoRange) CompleteName(image_.symbols()[id], frames.back());
   }
 
   void Prepare(std::span<const ElfAddress> addresses) const {
@@ -80,6 +64,11 @@ class SourceLines::State final : public dwarf::Program {
     const ElfAddress start = symbol->start - shift;
     return dwarf::CodeSymbol{
         symbol->name(), {start, start + (symbol->size - 1)}, symbol->size_inferred};
+  }
+
+  bool HasSymbolTable() const override {
+    return image_.file().elf.FindSectionOfType(SHT_SYMTAB) != nullptr ||
+           debug_.elf.FindSectionOfType(SHT_SYMTAB) != nullptr;
   }
 
   bool AnyAlias(ElfAddress address,

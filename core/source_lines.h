@@ -31,8 +31,8 @@ class SourceLines {
   // Replaces `frames` with those at `address`, innermost first; none without line data.
   //
   // Where the linker folded identical functions, the outermost may be another than the image's
-  // symbol, and then the line is that other function's too. It takes the symbol's name if the debug
-  // data has only lines, as for assembly.
+  // symbol, and then the line is that other function's too. If the debug data has only lines, as
+  // for assembly, it takes the symbol's name, unless the line may be that of a folded function.
   void Lookup(ElfAddress address, std::vector<Frame>& frames) const;
 
   // Decodes, on all cores, what looking these addresses up will need. Only speed depends on it.

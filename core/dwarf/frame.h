@@ -11,7 +11,7 @@ namespace sanesym {
 // One function that is active at an address, and where in the source it stands. Unknown text is
 // empty and unknown numbers are 0. The text lives as long as the object that gave the frame.
 struct Frame {
-  // The linkage name if there is one, else `name`. Empty for code with lines only, like assembly.
+  // The linkage name, from the debug data or else from the function's symbol; failing that, `name`.
   std::string_view function;
   std::string_view name;
   std::string_view file;

@@ -65,6 +65,8 @@ class Program {
   [[nodiscard]] virtual std::optional<CodeSymbol> SymbolAt(ElfAddress /*address*/) const {
     return std::nullopt;
   }
+  // Whether every live function can be expected to have a symbol.
+  [[nodiscard]] virtual bool HasSymbolTable() const { return false; }
   // Whether `test` holds for another name of the symbol at `address`.
   [[nodiscard]] virtual bool AnyAlias(ElfAddress /*address*/,
                                       const std::function<bool(std::string_view)>& /*test*/) const {

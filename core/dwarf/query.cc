@@ -62,7 +62,8 @@ Query::Support Query::Weigh(const FunctionClaim& claim) {
     if (!in_doubt) return Support::kUndisputed;
     // A symbol that covers the start but not this address is some other function.
     if (program_.SymbolAt(ElfAddress(range.begin))) return Support::kRefuted;
-    return IsLowTombstone(range.begin) ? Support::kUnproven : Support::kUndisputed;
+    if (!IsLowTombstone(range.begin)) return Support::kUndisputed;
+    return program_.HasSymbolTable() ? Support::kRefuted : Support::kUnproven;
   }
 
   const bool same_start = symbol->extent.first.value == range.begin;
@@ -202,37 +203,46 @@ const Row* Query::RowOfFunction(const Frame& outermost, const Frame& innermost) 
   return best == nullptr || undecided ? nullptr : &lines.RowAt(*best, address_);
 }
 
-// Only the symbol has the full name of a C++ function that is local to its unit.
-void Query::BorrowLinkageName(Frame& outermost) {
-  if (outermost.function != outermost.name || !IsCpp(function_.unit->unit()) || !Symbol() ||
-      !Symbol()->name.starts_with("_Z")) {
-    return;
+// Only the symbol names code that has nothing but lines, or gives the full name of a C++ function
+// that is local to its unit. But it may be that of another function, folded into the same code.
+bool Query::SymbolCompletesName(const Unit& unit, const Frame& outermost) {
+  const bool is_unnamed = outermost.function.empty();
+  if (outermost.function != outermost.name || !(is_unnamed || IsCpp(unit)) || !Symbol())
+    return false;
+  const auto has_rival = [&] {
+    const Frame shown{.function = Symbol()->name};
+    return program_.AnyAlias(ElfAddress(address_), [&](std::string_view alias) {
+      return !SymbolNamesFunction(alias, shown);
+    });
+  };
+  if (is_unnamed) return IsAssembly(unit) || !has_rival();
+  if (!Symbol()->name.starts_with("_Z")) return false;
+  // A mangled name does not spell operators out, and every lambda is one.
+  if (outermost.name.starts_with("operator")) {
+    return Symbol()->extent.first.value == function_.range.begin && !has_rival();
   }
-  // A mangled name does not spell operators out, so a lambda is known by having no rival.
-  const bool is_sole_operator =
-      outermost.name.starts_with("operator") &&
-      Symbol()->extent.first.value == function_.range.begin &&
-      !program_.AnyAlias(ElfAddress(address_), [](std::string_view /*name*/) { return true; });
-  if (is_sole_operator || SymbolNamesFunction(Symbol()->name, outermost)) {
-    outermost.function = WithoutCloneSuffix(Symbol()->name);
-  }
+  return SymbolNamesFunction(Symbol()->name, outermost);
 }
 
 void Query::AddFrames(std::vector<Frame>& frames) {
-  if (function_.function == nullptr) {
-    if (row_.row != nullptr && !rows_disagree_ && claims_left_ != 0) {
-      SetPlace(frames.emplace_back(), row_.unit->unit(), *row_.row);
-    }
+  RowClaim place = row_;
+  if (function_.function != nullptr) {
+    if (functions_disagree_) return;
+    function_.function->AddFrames(function_.unit->unit(), address_, frames);
+    if (frames.empty()) return;
+    place = {function_.unit, RowOfFunction(frames.back(), frames.front())};
+  } else if (rows_disagree_ || claims_left_ == 0) {
     return;
   }
-  if (functions_disagree_) return;
-  const Unit& unit = function_.unit->unit();
-  function_.function->AddFrames(unit, address_, frames);
-  if (frames.empty()) return;
-  const Row* row = RowOfFunction(frames.back(), frames.front());
-  if (row == nullptr) return frames.clear();
-  SetPlace(frames.front(), unit, *row);
-  BorrowLinkageName(frames.back());
+  if (place.row == nullptr) return frames.clear();
+  if (frames.empty()) frames.emplace_back();
+  const Unit& unit = place.unit->unit();
+  SetPlace(frames.front(), unit, *place.row);
+  Frame& outermost = frames.back();
+  if (SymbolCompletesName(unit, outermost)) {
+    outermost.function =
+        outermost.name.empty() ? Symbol()->name : WithoutCloneSuffix(Symbol()->name);
+  }
 }
 
 }  // namespace sanesym::dwarf

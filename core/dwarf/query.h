@@ -57,7 +57,7 @@ class Query {
   void ConsiderRow(const CodeUnit& unit, const Interval& sequence);
   bool SymbolsBearOut(const LineTable& lines, const Interval& sequence);
   [[nodiscard]] const Row* RowOfFunction(const Frame& outermost, const Frame& innermost) const;
-  void BorrowLinkageName(Frame& outermost);
+  bool SymbolCompletesName(const Unit& unit, const Frame& outermost);
 
   const Program& program_;
   uint64_t address_;

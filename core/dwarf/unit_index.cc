@@ -42,12 +42,12 @@ UnitIndex UnitIndex::FromAranges(const DebugFile& file) {
     const uint8_t segment_size = set.U8();
     if (version != 2 || (size != 4 && size != 8) || segment_size != 0) continue;
     set.Skip(-(length_field + set.position()) % (2 * size_t{size}));
+    if (index.offsets.empty() || index.offsets.back() != offset) index.offsets.push_back(offset);
     // Discarded code can look like the closing pair of zeros, so only the length ends a set.
     while (set.remaining() >= 2 * size_t{size}) {
       const uint64_t begin = set.Unsigned(size);
-      file.code().AddIfLive(begin, begin + set.Unsigned(size), index.offsets.size(), ranges);
+      file.code().AddIfLive(begin, begin + set.Unsigned(size), index.offsets.size() - 1, ranges);
     }
-    index.offsets.push_back(offset);
   }
   index.ranges = IntervalIndex(std::move(ranges));
   return index;

@@ -103,6 +103,22 @@ class LinkersTest(ScratchTest):
                         if linker == "gold":
                             self.assertEqual(name, answer.symbol)
 
+    def test_unnamed_bytes_at_zero_do_not_go_to_discarded_code(self):
+        self.source("a", ("dead", 40), ("live", 2))
+        write(vectors_s='.section .text.vectors,"axR"\n.zero 64\n')
+        sh(f"gcc {FLAGS} -g -c a.c && gcc -c vectors.s")
+        self.link("bfd", "--gc-sections -Ttext=0", "vectors.o a.o", ["live"])
+        self.assertEqual([answer.frames for answer in lookup("a")[:64]], [[]] * 64)
+        self.assert_only_live_code_answers(["live"])
+
+    def test_lines_alone_get_no_name_that_may_be_a_folded_ones(self):
+        write(a_c="int b(int x) { return x * 7; }\nint alone(int x) { return x; }\n")
+        write(b_c="int a(int x) { return x * 7; }\n")
+        sh(f"clang-19 {FLAGS} -gline-tables-only -c a.c b.c")
+        self.link("lld", "--icf=all", "a.o b.o", ["alone"])
+        names = {a.symbol: a.frames[0].function for a in lookup("a") if a.symbol}
+        self.assertEqual(names, {"a": "", "alone": "alone"})
+
     def test_function_folded_by_gcc_does_not_get_another_ones_lines(self):
         self.source("a", ("twin_a", 9), ("alone", 3), ("twin_b", 9))
         sh("gcc -O2 -g -fipa-icf -fno-pic -c a.c")
