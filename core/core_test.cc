@@ -148,6 +148,35 @@ TEST(Sanitize, PrefersNamesInTheStatedOrder) {
             "0-7:ba+0=bb=long=w=_under=old=local=untyped=small ");
 }
 
+TEST(Sanitize, OrdersAndMergesThousandsOfAliases) {
+  std::vector<Spec> specs;
+  std::string expected = "0-8:z+0";
+  for (int n = 0; n < 4000; ++n) specs.push_back({fmt::format("a{}", 1000 + n * 37 % 2000), 0, 8});
+  for (int n = 0; n < 2000; ++n) expected += fmt::format("=a{}", 1000 + n);
+  specs.push_back({"z", 0, 9});
+  EXPECT_EQ(Listing(IndexOf(specs)), expected + " ");
+}
+
+TEST(SymbolIndex, FindsAmongClustersThatDefeatTheDirectory) {
+  std::vector<Spec> specs;
+  for (uint64_t n = 0; n < 5000; ++n)
+    specs.push_back({"f", (uint64_t{1} << (20 + n / 120)) + n % 120 * 2, 1});
+  const SymbolIndex index = IndexOf(specs);
+  std::vector<ElfAddress> addresses;
+  std::vector<RangeId> expected;
+  for (RangeId id = 0; id < specs.size(); ++id) {
+    addresses.insert(addresses.end(),
+                     {ElfAddress(specs[id].value), ElfAddress(specs[id].value - 1)});
+    expected.insert(expected.end(), {id, kNoRange});
+    ASSERT_EQ(index.Find(ElfAddress(specs[id].value)), id);
+  }
+  for (const SearchKernel kernel : SupportedSearchKernels()) {
+    std::vector<RangeId> ids(addresses.size());
+    index.Find(addresses, ids, kernel);
+    EXPECT_TRUE(ids == expected);
+  }
+}
+
 TEST(Sanitize, StretchesUnsizedSymbolsOnlyWhereThatIsSafe) {
   using enum SymbolType;
   EXPECT_EQ(

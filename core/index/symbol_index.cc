@@ -13,6 +13,7 @@ SymbolIndex::SymbolIndex(const SymbolSet& set, const Sanitized& sanitized)
       entries_(sanitized.ranges.size()),
       traits_(sanitized.ranges.size()) {
   constexpr size_t kPrefetchDistance = 24;
+  constexpr size_t kFew = 4096;
   const std::span<const Range> ranges = sanitized.ranges;
   for (RangeId id = 0; id < ranges.size(); ++id) {
     __builtin_prefetch(
@@ -27,9 +28,12 @@ SymbolIndex::SymbolIndex(const SymbolSet& set, const Sanitized& sanitized)
                    .source = symbol.source,
                    .size_inferred = range.size_inferred,
                    .irregular = irregular};
-    if (irregular) irregulars_.push_back({id, range.first_range, size, range.extent.last});
+    if (!irregular) continue;
+    // Growing step by step would copy them again and again where most are irregular.
+    if (irregulars_.size() == kFew) irregulars_.reserve(kFew + ranges.size() - id);
+    irregulars_.push_back({id, range.first_range, size, range.extent.last});
   }
-  irregulars_.shrink_to_fit();
+  if (irregulars_.size() < irregulars_.capacity() / 8 * 7) irregulars_.shrink_to_fit();
   aliases_.reserve(sanitized.aliases.size());
   for (const Alias& alias : sanitized.aliases) {
     aliases_.push_back({alias.first_range, alias.name});
@@ -67,6 +71,7 @@ void SymbolIndex::Find(std::span<const ElfAddress> addresses, std::span<RangeId>
   for (size_t done = 0; done < addresses.size(); done += kBlock) {
     const size_t size = std::min(kBlock, addresses.size() - done);
     starts_.Find(addresses.subspan(done, size), ids.subspan(done, size), kernel);
+    for (size_t i = done; i < done + size; ++i) __builtin_prefetch(&entries_[ids[i]]);
     for (size_t i = done; i < done + size; ++i) ids[i] = IfHolds(ids[i], addresses[i]);
   }
 }

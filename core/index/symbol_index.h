@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -22,7 +23,10 @@ inline constexpr RangeId kNoRange = UINT32_MAX;
 // A function or variable, as seen from one of its ranges.
 struct Symbol {
   // Without `@VERSION`, and not demangled. Measures the name, so keep the result.
-  [[nodiscard]] std::string_view name() const { return SplitVersion(spelled_name).name; }
+  [[nodiscard]] std::string_view name() const {
+    const char* const end = strchrnul(spelled_name, '@');
+    return *end == '\0' ? std::string_view(spelled_name, end) : SplitVersion(spelled_name).name;
+  }
 
   // Points into the file.
   const char* spelled_name = nullptr;
@@ -111,7 +115,7 @@ class SymbolIndex {
   SearchTree starts_;
   BigVector<Entry> entries_;
   std::vector<Traits> traits_;
-  std::vector<Irregular> irregulars_;
+  BigVector<Irregular> irregulars_;
   std::vector<AliasEntry> aliases_;
 };
 

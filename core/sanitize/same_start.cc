@@ -5,11 +5,15 @@
 #include <bit>
 #include <cstring>
 #include <tuple>
+#include <utility>
 
 #include "core/base/limits.h"
+#include "core/sanitize/sort.h"
 
 namespace sanesym {
 namespace {
+
+constexpr size_t kLargeGroup = 256;
 
 size_t LeadingUnderscores(std::string_view name) {
   return std::min(name.find_first_not_of('_'), name.size());
@@ -60,7 +64,7 @@ bool SameStartChooser::IsBetter(const Contender& a, const Contender& b) const {
     const Region& region = set_.regions[symbol.region];
     return std::tuple(SymbolType{symbol.type}, region.extent.last, region.executable);
   };
-  return rest(first) < rest(second);
+  return std::pair(rest(first), a.repeats_a_name) < std::pair(rest(second), b.repeats_a_name);
 }
 
 void SameStartChooser::LogLoser(const Contender& loser, Event fate, const Contender& winner) {
@@ -68,6 +72,26 @@ void SameStartChooser::LogLoser(const Contender& loser, Event fate, const Conten
   if (loser.size != 0 && loser.size < winner.size) {
     Record(log_, loser.candidate.symbol, Event::kSmallerAtSameStart, winner.candidate.symbol);
   }
+}
+
+// Comparing names is slow, so a large group is first put in order of a number, in linear time.
+void SameStartChooser::Sort(auto number, auto less) {
+  if (contenders_.size() < kLargeGroup)
+    return static_cast<void>(std::ranges::sort(contenders_, less));
+  BigVector<Candidate> order(contenders_.size());
+  for (uint32_t index = 0; index < order.size(); ++index)
+    order[index] = {number(contenders_[index]), index};
+  SortByStart(order);
+  BigVector<Contender> sorted;
+  sorted.reserve(order.size());
+  for (const Candidate& place : order) sorted.push_back(contenders_[place.symbol]);
+  for (auto run = sorted.begin(); run != sorted.end();) {
+    const auto end = std::find_if(
+        run, sorted.end(), [&](const Contender& next) { return number(next) != number(*run); });
+    if (end - run > 1) std::sort(run, end, less);
+    run = end;
+  }
+  contenders_ = std::move(sorted);
 }
 
 Candidate SameStartChooser::Choose(std::span<const Candidate> group, uint32_t first_range,
@@ -90,22 +114,26 @@ Candidate SameStartChooser::Choose(std::span<const Candidate> group, uint32_t fi
   }
 
   contenders_.clear();
+  contenders_.reserve(group.size());
   for (const Candidate& candidate : group) {
     const std::string_view spelled = set_.names.Get(name_id(candidate));
     compared_bytes_ += spelled.size() * std::bit_width(group.size());
     if (compared_bytes_ > kMaxComparedNameBytes) return candidate;
-    contenders_.push_back(Assess(candidate, SplitVersion(spelled)));
+    Contender& contender = contenders_.emplace_back(Assess(candidate, SplitVersion(spelled)));
+    if (group.size() >= kLargeGroup)
+      contender.name_hash = std::hash<std::string_view>()(contender.name);
   }
-  std::ranges::sort(contenders_, [&](const Contender& a, const Contender& b) {
-    const auto order = a.name <=> b.name;
-    return order != 0 ? order < 0 : better(a, b);
-  });
+  Sort([](const Contender& contender) { return contender.name_hash; },
+       [&](const Contender& a, const Contender& b) {
+         const auto order = a.name <=> b.name;
+         return order != 0 ? order < 0 : better(a, b);
+       });
   for (size_t index = 1; index < contenders_.size(); ++index) {
-    contenders_[index].repeats_a_name = contenders_[index].name == contenders_[index - 1].name;
+    const Contender& previous = contenders_[index - 1];
+    contenders_[index].repeats_a_name = contenders_[index].name_hash == previous.name_hash &&
+                                        contenders_[index].name == previous.name;
   }
-  std::ranges::sort(contenders_, [&](const Contender& a, const Contender& b) {
-    return a.repeats_a_name != b.repeats_a_name ? b.repeats_a_name : better(a, b);
-  });
+  Sort([](const Contender& contender) { return ~contender.size; }, better);
   for (const Contender& loser : std::span(contenders_).subspan(1)) {
     LogLoser(loser, loser.repeats_a_name ? Event::kDuplicate : Event::kAlias, contenders_.front());
     if (!loser.repeats_a_name) aliases.push_back({first_range, name_id(loser.candidate)});

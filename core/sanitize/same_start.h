@@ -32,16 +32,18 @@ class SameStartChooser {
     // All that counts between size and name, packed so that lower is better.
     uint64_t demerits;
     std::string_view name;
+    uint32_t name_hash = 0;
     bool repeats_a_name = false;
   };
 
   [[nodiscard]] Contender Assess(const Candidate& candidate, VersionedName name) const;
   [[nodiscard]] bool IsBetter(const Contender& a, const Contender& b) const;
+  void Sort(auto number, auto less);
   void LogLoser(const Contender& loser, Event fate, const Contender& winner);
 
   const SymbolSet& set_;
   RepairLog* log_;
-  std::vector<Contender> contenders_;
+  BigVector<Contender> contenders_;
   uint64_t compared_bytes_ = 0;
 };
 

@@ -24,10 +24,13 @@ class alignas(64) Sweep {
   Sweep(const SymbolSet& set, const SanitizeOptions& options, RepairLog* log)
       : set_(set), options_(options), log_(log), chooser_(set, log) {}
 
+  void Reserve(size_t candidates) {
+    // Each symbol adds its own range, and at most one for the symbol that it interrupts.
+    out_.ranges.reserve(candidates * 2);
+  }
+
   // `last_free` is the byte before the first candidate of the next slice.
   void Walk(std::span<const Candidate> sorted, uint64_t last_free) {
-    // Each symbol adds its own range, and at most one for the symbol that it interrupts.
-    out_.ranges.reserve(out_.ranges.size() + sorted.size() * 2);
     while (!sorted.empty() && !over_limit()) {
       size_t size = 0;
       for (const uint64_t start = sorted[0].start;
@@ -170,7 +173,7 @@ class alignas(64) Sweep {
   RepairLog* log_;
   SameStartChooser chooser_;
   // In order of start, so the last one that has not ended owns the next byte.
-  std::vector<Open> open_;
+  BigVector<Open> open_;
   uint64_t next_free_ = 0;
   uint64_t appended_name_bytes_ = 0;
   Sanitized out_;
@@ -227,7 +230,12 @@ Result<Sanitized> Sanitize(const SymbolSet& set, const SanitizeOptions& options,
                slice + 1 < sorted.size() ? sorted[slice + 1].front().start - 1 : UINT64_MAX);
   };
   std::vector<Sweep> sweeps(sorted.size(), Sweep(set, options, log));
-  ParallelFor(sorted.size(), [&](size_t slice) { walk(sweeps[slice], slice); });
+  size_t total = 0;
+  for (const BigVector<Candidate>& slice : sorted) total += slice.size();
+  ParallelFor(sorted.size(), [&](size_t slice) {
+    sweeps[slice].Reserve(slice == 0 ? total : sorted[slice].size());
+    walk(sweeps[slice], slice);
+  });
   for (size_t slice = 1; slice < sorted.size(); ++slice) {
     if (!sweeps.front().Append(sweeps[slice])) walk(sweeps.front(), slice);
   }
