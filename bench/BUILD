@@ -1,4 +1,35 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+cc_library(
+    name = "support",
+    hdrs = ["support.h"],
+    deps = [
+        "//core/base",
+        "//third_party:benchmark",
+    ],
+)
+
+# One program holds every suite, so a *_bench.cc file has no main().
+cc_binary(
+    name = "benchmarks",
+    srcs = glob(
+        ["*_bench.cc"],
+        exclude = ["lines_bench.cc"],
+    ),
+    deps = [
+        ":support",
+        "//api:sanesym",
+        "//core:image",
+        "//core/sanitize",
+        "//corpus:many_functions",
+    ],
+)
+
+sh_test(
+    name = "benchmarks_test",
+    srcs = ["benchmarks_test.sh"],
+    data = [":benchmarks"],
+)
 
 cc_binary(
     name = "lines_bench",
