@@ -45,6 +45,7 @@ cc_binary(
         "check.cc",
         "check_jit.cc",
         "check_jit.h",
+        "jit2elf.cc",
         "main.cc",
         "symbols.cc",
     ],
@@ -62,5 +63,7 @@ cc_binary(
         "//cli/dropin",
         "//cli/io",
         "//cli/lookup",
+        "//core/file:output_directory",
+        "//core/jit:jit_elf",
     ],
 )

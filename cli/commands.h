@@ -10,6 +10,7 @@ namespace sanesym::cli {
 Result<ExitStatus> RunLookup(Words words);
 Result<ExitStatus> RunSymbols(Words words);
 Result<ExitStatus> RunCheck(Words words);
+Result<ExitStatus> RunJit2Elf(Words words);
 Result<ExitStatus> RunAddr2line(Words words);
 Result<ExitStatus> RunLlvmSymbolizer(Words words);
 

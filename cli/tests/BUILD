@@ -1,7 +1,10 @@
 py_library(
     name = "support",
     testonly = True,
-    srcs = ["support.py"],
+    srcs = [
+        "jit_support.py",
+        "support.py",
+    ],
     data = ["//cli:sanesym"],
     visibility = ["//:__subpackages__"],
 )

@@ -20,3 +20,14 @@ cc_library(
         "//core/elf",
     ],
 )
+
+cc_library(
+    name = "output_directory",
+    srcs = ["output_directory.cc"],
+    hdrs = ["output_directory.h"],
+    visibility = [
+        "//cli:__subpackages__",
+        "//corpus:__subpackages__",
+    ],
+    deps = ["//core/base"],
+)

@@ -33,3 +33,28 @@ cc_library(
         "//core/index:timeline",
     ],
 )
+
+cc_library(
+    name = "dwarf_writer",
+    srcs = ["dwarf_writer.cc"],
+    hdrs = ["dwarf_writer.h"],
+    deps = [
+        ":format",
+        "//core/base",
+        "//core/elf:writer",
+    ],
+)
+
+cc_library(
+    name = "jit_elf",
+    srcs = ["jit_elf.cc"],
+    hdrs = ["jit_elf.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":dwarf_writer",
+        ":jit",
+        "//core/base",
+        "//core/elf:writer",
+        "//third_party:xxhash",
+    ],
+)

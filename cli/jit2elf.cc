@@ -1,0 +1,66 @@
+#include <atomic>
+#include <csignal>
+
+#include "cli/commands.h"
+#include "cli/open_jit.h"
+#include "core/base/parallel.h"
+#include "core/file/output_directory.h"
+#include "core/jit/jit_elf.h"
+
+namespace sanesym::cli {
+namespace {
+
+constexpr const char* kExamples =
+    R"(Each function becomes DIR/jitted-PID-INDEX.so, with its code, name and lines.
+
+Examples:
+  sanesym jit2elf jit-4242.dump -o jitted
+  objdump -dl jitted/jitted-4242-17.so)";
+
+Result<void> WriteFile(const JitDump& dump, const JitFunction& function,
+                       const OutputDirectory& directory) {
+  const Result<Buffer> elf = WriteJitElf(dump, function);
+  SANESYM_TRY(elf);
+  return directory.Write(JitElfName(function), *elf);
+}
+
+// Stops at the first error.
+Result<void> WriteFiles(const JitDump& dump, const OutputDirectory& directory) {
+  const std::vector<const JitFunction*> functions = FunctionsWithFiles(dump);
+  std::atomic_flag failed;
+  Result<void> outcome;
+  ParallelFor(functions.size(), [&](size_t index) {
+    if (failed.test()) return;
+    const Result<void> written = WriteFile(dump, *functions[index], directory);
+    if (!written && !failed.test_and_set()) outcome = written;
+  });
+  return outcome;
+}
+
+}  // namespace
+
+Result<ExitStatus> RunJit2Elf(Words words) {
+  std::string path;
+  std::string output;
+  JitOptions options;
+  Arguments arguments("sanesym jit2elf", "Writes an ELF file for each function of a jitdump.",
+                      kExamples);
+  arguments.Value("-o,--output", output, "The directory to write to; it is made if missing",
+                  Arguments::kRequired);
+  AddLineBiasOption(arguments, options);
+  arguments.Value("DUMP", path, "A jitdump", Arguments::kRequired);
+  if (const auto status = arguments.Parse(words)) return *status;
+
+  const Result<MappedFile> contents = MappedFile::Open(path);
+  if (!contents) return Fail("{}: {}", path, contents.error().message);
+  const Result<JitDump> dump = OpenJitDump({path, *contents, FileFormat::kJitDump}, options);
+  SANESYM_TRY(dump);
+  const Result<OutputDirectory> directory = OutputDirectory::Open(output);
+  SANESYM_TRY(directory);
+  // A limit on file size is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  SANESYM_TRY(WriteFiles(*dump, *directory));
+  return kDone;
+}
+
+}  // namespace sanesym::cli

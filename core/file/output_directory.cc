@@ -1,0 +1,75 @@
+#include "core/file/output_directory.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+namespace sanesym {
+namespace {
+
+constexpr mode_t kFileMode = 0666;
+
+std::unexpected<Error> FailAt(const std::string& path, int cause) {
+  return Fail("{}: {}", path, std::generic_category().message(cause));
+}
+
+bool WriteAll(int file, Bytes contents) {
+  while (!contents.empty()) {
+    const ssize_t written = write(file, contents.data(), contents.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) contents = contents.subspan(written);
+  }
+  return true;
+}
+
+// The faster way, which leaves nothing behind even if the process is killed. It needs /proc and a
+// file system that has files without a name.
+bool WriteThenLink(const std::string& directory, const std::string& path, Bytes contents) {
+  const int file = open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kFileMode);
+  if (file < 0) return false;
+  const auto link = [&, source = fmt::format("/proc/self/fd/{}", file)] {
+    return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  };
+  const bool done = WriteAll(file, contents) &&
+                    (link() || (errno == EEXIST && unlink(path.c_str()) == 0 && link()));
+  close(file);
+  return done;
+}
+
+Result<void> WriteThenRename(const std::string& path, Bytes contents) {
+  const std::string temporary = fmt::format("{}.{}.part", path, getpid());
+  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode);
+  if (file < 0) return FailAt(path, errno);
+  int cause = WriteAll(file, contents) ? 0 : errno;
+  if (close(file) != 0 && cause == 0) cause = errno;
+  if (cause == 0 && std::rename(temporary.c_str(), path.c_str()) != 0) cause = errno;
+  if (cause == 0) return {};
+  unlink(temporary.c_str());
+  return FailAt(path, cause);
+}
+
+}  // namespace
+
+Result<OutputDirectory> OutputDirectory::Open(const std::string& path) {
+  for (size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    if (mkdir(path.substr(0, end).c_str(), 0777) != 0 && errno != EEXIST)
+      return FailAt(path, errno);
+  }
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return FailAt(path, errno);
+  if (!S_ISDIR(status.st_mode)) return FailAt(path, ENOTDIR);
+  return OutputDirectory(path);
+}
+
+Result<void> OutputDirectory::Write(const std::string& name, Bytes contents) const {
+  const std::string path = fmt::format("{}/{}", path_, name);
+  if (WriteThenLink(path_, path, contents)) return {};
+  return WriteThenRename(path, contents);
+}
+
+}  // namespace sanesym

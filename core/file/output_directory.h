@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "core/base/bytes.h"
+#include "core/base/result.h"
+
+namespace sanesym {
+
+// A directory in which files appear whole or not at all. Threads may share it.
+class OutputDirectory {
+ public:
+  // Makes it and its parents if they are missing. All errors start with a path.
+  static Result<OutputDirectory> Open(const std::string& path);
+
+  // Replaces whatever has that name. A link there is not followed.
+  [[nodiscard]] Result<void> Write(const std::string& name, Bytes contents) const;
+
+ private:
+  explicit OutputDirectory(std::string path) : path_(std::move(path)) {}
+
+  std::string path_;
+};
+
+}  // namespace sanesym
