@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -67,5 +67,26 @@ cc_library(
         ":choices",
         "//core/base",
         "//core/elf:writer",
+    ],
+)
+
+cc_library(
+    name = "jit_history",
+    srcs = ["jit_history.cc"],
+    hdrs = ["jit_history.h"],
+    deps = [
+        ":choices",
+        "//core/base",
+        "//core/jit:format",
+    ],
+)
+
+cc_binary(
+    name = "jit_seeds",
+    srcs = ["jit_seeds.cc"],
+    deps = [
+        ":choices",
+        ":jit_history",
+        "//core/file:output_directory",
     ],
 )

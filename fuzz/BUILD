@@ -27,3 +27,22 @@ fuzz_target(
         "//third_party:rapidjson",
     ],
 )
+
+fuzz_target(
+    name = "jitdump_fuzzer",
+    dictionary = "jitdump.dict",
+    max_len = 4096,
+    seed_writer = "//corpus:jit_seeds",
+    deps = [
+        "//core/jit",
+        "//props:jit_properties",
+    ],
+)
+
+fuzz_target(
+    name = "perf_map_fuzzer",
+    dictionary = "perf_map.dict",
+    max_len = 1024,
+    seed_writer = "//corpus:jit_seeds",
+    deps = ["//core/jit"],
+)

@@ -48,6 +48,21 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "jit_properties",
+    srcs = ["jit_properties.cc"],
+    hdrs = ["jit_properties.h"],
+    deps = [
+        ":checks",
+        "//core:image",
+        "//core:source_lines",
+        "//core/jit",
+        "//core/jit:jit_elf",
+        "//corpus:choices",
+        "//corpus:jit_history",
+    ],
+)
+
 # The tests' own code needs no speed, and the frameworks' templates are slow to optimise.
 UNOPTIMISED = ["-O0"]
 
