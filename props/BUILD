@@ -73,9 +73,11 @@ cc_test(
     env = {"RC_PARAMS": "seed=1 max_success=2000"},
     deps = [
         ":checks",
+        ":jit_properties",
         ":properties",
         "//corpus",
         "//corpus:choices",
+        "//corpus:jit_history",
         "//corpus:loose_symbols",
         "//third_party:gtest",
         "//third_party:rapidcheck",

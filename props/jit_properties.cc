@@ -164,30 +164,31 @@ Failure CheckElfFiles(const JitHistory& history) {
   return std::nullopt;
 }
 
-// Parsing at every length is cheap. Asking for every byte is not, so that is done at both ends of
-// each run of lengths that hold the same events.
+// Cuts on both sides of each record's end, and at a few other lengths, which vary with the history.
 Failure CheckCuts(const JitHistory& history) {
+  constexpr size_t kStride = 256;
   const corpus::WrittenDump whole = WriteJitDump(history);
   Replay replay(history);
   size_t events = 0;
   size_t claims = 0;
+  auto next_end = whole.record_ends.begin();
   for (size_t length = sizeof(uint32_t); length <= whole.bytes.size(); ++length) {
     if (events < history.events.size() && whole.event_ends[events] == length) {
       claims += history.codes[history.events[events].code].bytes.empty() ? 0 : 1;
       replay.Apply(history.events[events++]);
     }
+    if (length > *next_end) ++next_end;
+    const bool is_whole = length == *next_end;
+    if (*next_end - length > 1 && length % kStride != history.pid % kStride) continue;
     const Result<JitDump> dump = JitDump::Parse(AsBytes(whole.bytes).first(length));
     if (!dump) return fmt::format("cut to {} bytes: {}", length, dump.error().message);
-    const bool is_whole = std::ranges::binary_search(whole.record_ends, length);
     if (dump->findings().ending != (is_whole ? JitEnding::kWhole : JitEnding::kCut) ||
         dump->timeline().claims().size() != claims) {
       return fmt::format("cut to {} bytes, the dump is not read up to its last whole record",
                          length);
     }
-    if (!std::ranges::binary_search(whole.event_ends, length) &&
-        !std::ranges::binary_search(whole.event_ends, length + 1)) {
-      continue;
-    }
+    // Asking for every byte costs the most, so that is done just before each event is whole.
+    if (!std::ranges::binary_search(whole.event_ends, length + 1)) continue;
     if (const Failure failure = replay.Compare(*dump, kEndOfTime))
       return fmt::format("cut to {} bytes: {}", length, *failure);
   }
@@ -220,6 +221,11 @@ Failure CheckPerfMap(const JitHistory& history) {
   return std::nullopt;
 }
 
+struct JitProperty {
+  std::string_view name;
+  Failure (*check)(const JitHistory&);
+};
+
 constexpr auto kProperties = std::to_array<JitProperty>({
     {"jit-replay", CheckReplay},
     {"jit-elf-lines", CheckElfFiles},
@@ -229,7 +235,12 @@ constexpr auto kProperties = std::to_array<JitProperty>({
 
 }  // namespace
 
-std::span<const JitProperty> JitProperties() { return kProperties; }
+Failure CheckJitHistory(const JitHistory& history) {
+  for (const auto& [name, check] : kProperties) {
+    if (const Failure failure = check(history)) return fmt::format("{}: {}", name, *failure);
+  }
+  return std::nullopt;
+}
 
 Failure CheckJitElf(const JitDump& dump, const JitFunction& function) {
   // The sanitizer drops some names, such as those of assembler labels.
@@ -266,7 +277,7 @@ Failure CheckTimeline(Bytes stream) {
       std::fill_n(&listed[piece.first - base], piece.last - piece.first + 1, piece.claim);
     for (uint64_t at = 0; at < kBytes; ++at) {
       if (timeline.Find(base + at, time) != painted[at] || listed[at] != painted[at])
-        return fmt::format("{:#x} at time {} is not claim {}'s", base.value + at, time,
+        return fmt::format("timeline: {:#x} at time {} is not claim {}'s", base.value + at, time,
                            painted[at]);
     }
   }

@@ -1,21 +1,14 @@
 // The properties of JIT code. The oracle replays a history on an array, one byte at a time.
 #pragma once
 
-#include <span>
-#include <string_view>
-
 #include "core/jit/jit_dump.h"
 #include "corpus/jit_history.h"
 #include "props/failure.h"
 
 namespace sanesym::props {
 
-struct JitProperty {
-  std::string_view name;
-  Failure (*check)(const corpus::JitHistory&);
-};
-
-std::span<const JitProperty> JitProperties();
+// The first property that fails, as `name: what went wrong`.
+Failure CheckJitHistory(const corpus::JitHistory& history);
 
 // Makes claims of any choices, in no order of time, and compares a Timeline with painting them.
 Failure CheckTimeline(Bytes stream);

@@ -10,6 +10,7 @@
 #include "corpus/choices.h"
 #include "corpus/generator.h"
 #include "corpus/loose_symbols.h"
+#include "props/jit_properties.h"
 #include "props/properties.h"
 #include "props/symbol_checks.h"
 
@@ -85,6 +86,13 @@ TEST(Random, LooseSymbols) {
     return failure ? "loose-symbols: " + *failure + '\n' + Describe(*loose) : Failure();
   });
 }
+
+TEST(Random, JitHistories) {
+  ForAllStreams("JIT histories",
+                [](Bytes stream) { return CheckJitHistory(corpus::GenerateJitHistory(stream)); });
+}
+
+TEST(Random, Timelines) { ForAllStreams("timelines", CheckTimeline); }
 
 }  // namespace
 }  // namespace sanesym::props
