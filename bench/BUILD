@@ -20,7 +20,11 @@ cc_binary(
         ":support",
         "//api:sanesym",
         "//core:image",
+        "//core/jit",
+        "//core/jit:jit_elf",
         "//core/sanitize",
+        "//corpus:choices",
+        "//corpus:jit_history",
         "//corpus:many_functions",
     ],
 )
