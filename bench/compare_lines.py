@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares chains of lines with llvm-symbolizer's, and shows examples of each kind of difference."""
+"""Compares chains of lines with llvm-symbolizer's, and shows each kind of difference."""
 
 import argparse
 import json

@@ -58,7 +58,7 @@ template <typename T, typename Key = uint64_t>
 class LazyMap {
  public:
   template <typename Make>
-  const T& Get(Key key, const Make& make) const {
+  const T& Get(const Key& key, const Make& make) const {
     std::unique_lock lock(mutex_);
     const Lazy<T>& value = values_[key];
     lock.unlock();

@@ -150,7 +150,7 @@ TEST(Reader, IgnoresRowsThatRunFromATombstoneIntoCode) {
     for (const std::string& first_row : {"\x01"s, ""s}) {
       Sample sample;
       const std::string rest = "\x09\x10\x10\x01\x09\x00\x10\0\x01\x01"s;
-      sample.AddRawUnit('\x04' + sample.AddLines(SetAddress(tombstone) + first_row + rest));
+      sample.AddRawUnit('\x04' + sample.AddLines(SetAddress(tombstone).append(first_row) + rest));
       EXPECT_EQ(sample.Chain(kFirst + 0x80), "") << tombstone << first_row.size();
     }
   }

@@ -66,15 +66,12 @@ const dwarf::SectionSource* CompanionFiles::OpenFirst(std::span<const SearchPath
     Attempt& attempt = attempts.back();
     const Companion* companion = nullptr;
     if (opened) {
-      std::string key = fmt::format("{} {} {}", static_cast<int>(names), opened->where.in_sysroot,
-                                    opened->where.path);
-      companion =
-          opened_
-              .Get(std::move(key),
-                   [&] {
-                     return std::make_unique<const Companion>(std::move(*opened), names, findings_);
-                   })
-              .get();
+      const std::string key = fmt::format("{} {} {}", static_cast<int>(names),
+                                          opened->where.in_sysroot, opened->where.path);
+      const auto keep = [&] {
+        return std::make_unique<const Companion>(std::move(*opened), names, findings_);
+      };
+      companion = opened_.Get(key, keep).get();
       if (const Result<void> verdict = verify(*companion); !verdict) {
         attempt.refusal = verdict.error().message;
       }

@@ -276,9 +276,8 @@ class FormatsTest(ScratchTest):
     def test_rust(self):
         self.require("rustc")
         write(a_rs=RUST)
-        sh(
-            f"rustc -g -O -Cpanic=abort --emit=obj --crate-type=lib a.rs && gcc {LINK} -Wl,-e0 a.o -o a"
-        )
+        sh("rustc -g -O -Cpanic=abort --emit=obj --crate-type=lib a.rs")
+        sh(f"gcc {LINK} -Wl,-e0 a.o -o a")
         chains = [[frame.line for frame in answer.frames] for answer in self.assert_like_llvm()]
         self.assertIn([5, 10], chains)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from cli.tests.support import ScratchTest, sh
 from core.lines.programs import COMPILERS, LINKERS, code_of, lookup, lookup_alone, write
 
-
 FLAGS = "-O1 -fno-pic -ffunction-sections -fno-asynchronous-unwind-tables"
 
 
