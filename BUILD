@@ -9,3 +9,37 @@ config_setting(
     define_values = {"sanitized": "true"},
     visibility = ["//:__subpackages__"],
 )
+
+genrule(
+    name = "deb",
+    srcs = [
+        "CHANGELOG.md",
+        "LICENSE",
+        "README.md",
+        "//api:headers",
+        "//api:libsanesym.so",
+        "//cli:sanesym",
+        "//deb:sanesym.bash",
+        "//docs",
+        "//jvmti:libsanesym-jvmti.so",
+        "//third_party:LICENSES.md",
+    ],
+    outs = ["sanesym.deb"],
+    cmd = " ".join([
+        "$(location //deb:make_deb) --output $@",
+        "--command $(location //cli:sanesym)",
+        "--library $(location //api:libsanesym.so)",
+        "--agent $(location //jvmti:libsanesym-jvmti.so)",
+        "--completion $(location //deb:sanesym.bash)",
+        "--headers $(locations //api:headers)",
+        "--documents $(location README.md) $(location CHANGELOG.md) $(locations //docs)",
+        "--licences $(location //third_party:LICENSES.md) $(location LICENSE)",
+    ]),
+    # Making the package runs the command and ships the library, and neither may be instrumented.
+    target_compatible_with = select({
+        ":sanitized": ["@platforms//:incompatible"],
+        "//conditions:default": [],
+    }),
+    tools = ["//deb:make_deb"],
+    visibility = ["//deb:__pkg__"],
+)
