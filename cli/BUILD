@@ -45,6 +45,7 @@ cc_binary(
         "check.cc",
         "check_jit.cc",
         "check_jit.h",
+        "generate.cc",
         "jit2elf.cc",
         "main.cc",
         "symbols.cc",
@@ -65,5 +66,8 @@ cc_binary(
         "//cli/lookup",
         "//core/file:output_directory",
         "//core/jit:jit_elf",
+        "//corpus",
+        "//corpus:choices",
+        "//corpus:scenarios",
     ],
 )

@@ -11,6 +11,7 @@ Result<ExitStatus> RunLookup(Words words);
 Result<ExitStatus> RunSymbols(Words words);
 Result<ExitStatus> RunCheck(Words words);
 Result<ExitStatus> RunJit2Elf(Words words);
+Result<ExitStatus> RunGenerate(Words words);
 Result<ExitStatus> RunAddr2line(Words words);
 Result<ExitStatus> RunLlvmSymbolizer(Words words);
 

@@ -22,6 +22,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"symbols", "List the sanitized symbol table", RunSymbols},
     {"check", "Report what had to be repaired in a file's symbols, and why", RunCheck},
     {"jit2elf", "Write an ELF file for each function of a jitdump", RunJit2Elf},
+    {"generate", "Write an ELF file whose right answers are known", RunGenerate},
     {"addr2line", "Behave as binutils' addr2line", RunAddr2line},
     {"llvm-symbolizer", "Behave as llvm-symbolizer", RunLlvmSymbolizer},
 });

@@ -56,6 +56,7 @@ class Generator {
       notation_.headers = kBoth;
     }
     if (!notation_.has_section_headers()) notation_.tables = Tables::kDynsym;
+    if (!notation_.has_program_headers()) notation_.tables = Tables::kSymtab;
     // Rare, because such a file takes a hundred times as long as others.
     notation_.extended_section_numbers = choices_.Below(256) == 0xa5 && !notation_.has_dynsym();
     notation_.hash = choices_.Among({HashTable::kGnu, HashTable::kSysv});

@@ -151,7 +151,7 @@ struct Notation {
   }
 
   Tables tables = Tables::kSymtab;
-  // kNoSectionHeaders goes with Tables::kDynsym.
+  // kNoProgramHeaders goes with Tables::kSymtab, and kNoSectionHeaders with Tables::kDynsym.
   Headers headers = Headers::kBoth;
   // Goes with Tables::kSymtab.
   bool extended_section_numbers = false;
