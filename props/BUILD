@@ -91,6 +91,7 @@ cc_test(
     deps = [
         ":checks",
         ":properties",
+        "//core/sanitize",
         "//corpus",
         "//corpus:choices",
         "//corpus:loose_symbols",

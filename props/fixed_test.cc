@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/sanitize/sanitize.h"
 #include "corpus/choices.h"
 #include "corpus/generator.h"
 #include "corpus/loose_symbols.h"
@@ -140,7 +141,7 @@ TEST(SmallArrangements, AgreeWithTheOracle) {
 TEST(ManyFunctions, AreAllFound) {
   using enum ManyFunctions::Overlap;
   for (const auto overlap : {kNone, kNested, kStaggered}) {
-    const ManyFunctions many{.count = 20'000, .overlap = overlap};
+    const ManyFunctions many{.count = 40'000, .overlap = overlap};
     const Buffer bytes = many.Write().value();
     const Image image = Image::FromBytes(bytes).value();
     for (uint64_t index = 0; index < many.count; ++index) {
@@ -151,6 +152,30 @@ TEST(ManyFunctions, AreAllFound) {
     }
     EXPECT_EQ(CheckRanges(image.symbols()), Failure());
     EXPECT_EQ(CheckBatches(image.symbols()), Failure());
+  }
+}
+
+// The index's shortcuts depend on how the addresses are spread.
+TEST(LargeTables, AreSearchedAlikeHoweverTheyAreSpread) {
+  for (uint64_t seed = 0; seed < 24; ++seed) {
+    uint64_t state = seed;
+    const auto up_to_bits = [&](uint64_t bits) {
+      const uint64_t dropped = 63 - corpus::NextRandom(state) % bits;
+      return corpus::NextRandom(state) >> dropped;
+    };
+    SymbolSet set{.regions = {{kAllAddresses}}};
+    ASSERT_TRUE(set.names.Borrow({"name", sizeof "name"}));
+    uint64_t cluster = 0;
+    for (uint64_t count = 10 + seed * seed * 10; count != 0; --count) {
+      if (corpus::NextRandom(state) % 200 == 0) cluster = up_to_bits(seed % 2 == 0 ? 64 : 24);
+      set.symbols.push_back({.value = cluster + up_to_bits(20), .size = up_to_bits(6)});
+    }
+    const SymbolIndex index(set, Sanitize(set).value());
+    const Failure failure =
+        CheckRanges(index).or_else([&] { return CheckBatches(index); }).or_else([&] {
+          return CheckSlices(set);
+        });
+    EXPECT_FALSE(failure) << "violated large-tables: " << *failure << " (seed " << seed << ")";
   }
 }
 
