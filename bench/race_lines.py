@@ -16,6 +16,9 @@ from racing import (
 )
 
 
+SINGLE_ADDRESSES = 5
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
@@ -30,8 +33,22 @@ def main() -> None:
                 "sanesym": [SANESYM, "lookup", file],
                 options.peer: [options.peer, "--obj", file],
             }
-            one = {name: [*command, hex(addresses[0])] for name, command in commands.items()}
-            print_race(f"{file.name}: one address", race(one, rounds=options.rounds))
+            # How much must be decompressed depends on where the address lies, so show the spread.
+            singles = [
+                race(
+                    {name: [*command, hex(address)] for name, command in commands.items()},
+                    rounds=options.rounds,
+                )
+                for address in addresses[:SINGLE_ADDRESSES]
+            ]
+            singles.sort(
+                key=lambda timings: timings[options.peer].seconds / timings["sanesym"].seconds
+            )
+            print_race(
+                f"{file.name}: one address, the median of {len(singles)}",
+                singles[len(singles) // 2],
+            )
+            print_race(f"{file.name}: one address, the worst of {len(singles)}", singles[0])
             stdin = write_addresses(addresses, Path(scratch, "addresses"))
             print_race(f"{file.name}: 100,000 addresses", race(commands, stdin, options.rounds))
 

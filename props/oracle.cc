@@ -24,7 +24,8 @@ bool IsEndMarker(const PlainSymbol& symbol) {
   const bool reserved = symbol.name.starts_with('_');
   return core.ends_with("_end") || core.ends_with("_END") || core.ends_with(".end") ||
          core == "end" || core == "etext" || core == "edata" ||
-         (reserved && (core.starts_with("stop_") || core.starts_with("end_"))) ||
+         (reserved &&
+          (core.starts_with("stop_") || core.starts_with("end_") || core.starts_with("pend_"))) ||
          (reserved && core.starts_with('e') && (core.ends_with("text") || core.ends_with("data")));
 }
 

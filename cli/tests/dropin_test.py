@@ -140,6 +140,28 @@ class RealClientTest(ScratchTest):
         )
         self.assertRegex(report, r"\A\s+\d\d+\.\d+% +a\.c:3")
 
+    def test_pprof(self):
+        self.require("go")
+        if not Path("/usr/share/gocode/src/github.com/google/pprof").is_dir():
+            self.skipTest("golang-github-google-pprof-dev is not installed")
+        sh(
+            "GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE=$PWD/cache CGO_ENABLED=0 go build -gcflags='-N -l' -o pprof github.com/google/pprof"
+        )
+        start, _ = compile_c("-g -no-pie", SOURCE)["outer"]
+        Path("heap").write_text(
+            f"heap profile: 1: 64 [1: 64] @ heapprofile\n1: 64 [1: 64] @ {start + 2:#x}\n\n"
+            f"MAPPED_LIBRARIES:\n00401000-00402000 r-xp 00001000 00:00 0 {Path.cwd()}/a\n"
+        )
+        for name in ("llvm-symbolizer", "addr2line"):
+            link = link_as(name)
+            # pprof also asks nm when it uses addr2line.
+            sh("ln -sf $(command -v nm) bin/nm")
+            report = sh(
+                "HOME=$PWD PATH=$PWD/bin PPROF_TOOLS=$PWD/bin ./pprof -symbolize=local -lines -top heap"
+            )
+            self.assertRegex(report, r"step \S*a\.c:3 \(inline\)\n.* outer \S*a\.c:5", name)
+            os.remove(link)
+
     def test_address_sanitizer(self):
         source = SOURCE.replace(
             "table[0] = 1 << 21; outer(table);", "table[3] = 1; outer(table + 3);"

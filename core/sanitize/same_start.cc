@@ -31,7 +31,7 @@ bool IsEndMarkerName(std::string_view name) {
   if (name == "end" || name == "etext" || name == "edata") return true;
   // Without underscores these are ordinary names: `stop_timer`, `end_repeat_nmi`, `enter_text`.
   return underscores != 0 &&
-         (name.starts_with("stop_") || name.starts_with("end_") ||
+         (name.starts_with("stop_") || name.starts_with("end_") || name.starts_with("pend_") ||
           (name.starts_with('e') && (name.ends_with("text") || name.ends_with("data"))));
 }
 
