@@ -34,8 +34,10 @@ cc_library(
         ":arguments",
         "//core:image",
         "//core:version",
+        "//core/elf:decompress",
         "//core/file",
         "//core/jit",
+        "//core/process",
     ],
 )
 

@@ -32,9 +32,11 @@ struct CheckOptions : CheckStyle {
 
 class Report {
  public:
-  Report(std::string_view path, const Image& image, const Audit& audit, const CheckOptions& options)
+  Report(std::string_view path, std::string_view rules, size_t ranges, const Audit& audit,
+         const CheckOptions& options)
       : path_(path),
-        image_(image),
+        rules_(rules),
+        ranges_(ranges),
         audit_(audit),
         options_(options),
         damaged_(!audit.damage.empty()) {
@@ -64,9 +66,9 @@ class Report {
   }
 
   void PrintTextSummary() {
-    PrintLine(fmt::format("{}: {}, {} symbols, {} ranges, {} overlaps, {}", path_,
-                          image_.architecture(), audit_.set.symbols.size(), image_.symbols().size(),
-                          overlaps_, damaged_ ? "DAMAGED" : "no damage"));
+    PrintLine(fmt::format("{}: {}, {} symbols, {} ranges, {} overlaps, {}", path_, rules_,
+                          audit_.set.symbols.size(), ranges_, overlaps_,
+                          damaged_ ? "DAMAGED" : "no damage"));
     for (const std::string& fault : audit_.damage) PrintLine("  damage: " + fault);
     for (size_t index = 0; index < kEventCount; ++index) {
       if (counts_[index] == 0) continue;
@@ -80,9 +82,9 @@ class Report {
   void PrintJsonSummary() {
     json_.BeginObject();
     json_.Key("file").Text(path_);
-    json_.Key("architecture").Text(image_.architecture());
+    json_.Key("architecture").Text(rules_);
     json_.Key("symbols").Number(audit_.set.symbols.size());
-    json_.Key("ranges").Number(image_.symbols().size());
+    json_.Key("ranges").Number(ranges_);
     json_.Key("overlaps").Number(overlaps_);
     json_.Key("damaged").Bool(damaged_);
     json_.Key("damage").BeginList();
@@ -114,7 +116,8 @@ class Report {
   }
 
   std::string_view path_;
-  const Image& image_;
+  std::string_view rules_;
+  size_t ranges_;
   const Audit& audit_;
   const CheckOptions& options_;
   bool damaged_;
@@ -124,14 +127,24 @@ class Report {
   JsonWriter json_{out_};
 };
 
+Result<bool> PrintAudit(std::string_view path, std::string_view rules, const SymbolIndex& index,
+                        const Result<Audit>& audit, const CheckOptions& options) {
+  SANESYM_TRY(audit);
+  Report report(path, rules, index.size(), *audit, options);
+  SANESYM_TRY(report.Print());
+  return report.passed();
+}
+
 Result<bool> CheckElf(const std::string& path, const CheckOptions& options) {
   const Result<Image> image = OpenImage(path, options.open);
   SANESYM_TRY(image);
-  const Result<Audit> audit = image->RunAudit();
-  SANESYM_TRY(audit);
-  Report report(path, *image, *audit, options);
-  SANESYM_TRY(report.Print());
-  return report.passed();
+  return PrintAudit(path, image->architecture(), image->symbols(), image->RunAudit(), options);
+}
+
+Result<bool> CheckKallsyms(const InputFile& file, const CheckOptions& options) {
+  const Result<Kallsyms> list = OpenKallsyms(file);
+  SANESYM_TRY(list);
+  return PrintAudit(file.path, "kallsyms", list->symbols(), list->RunAudit(), options);
 }
 
 Result<bool> CheckFile(const std::string& path, const CheckOptions& options) {
@@ -142,6 +155,8 @@ Result<bool> CheckFile(const std::string& path, const CheckOptions& options) {
       return CheckElf(path, options);
     case FileFormat::kJitDump:
       return CheckJitDump(*file, options.jit, options);
+    case FileFormat::kKallsyms:
+      return CheckKallsyms(*file, options);
     case FileFormat::kPerfMap:
       return CheckPerfMap(*file, options);
   }

@@ -35,11 +35,16 @@ void AddDebugSearch(Arguments& arguments, DebugSearch& search) {
                   "The root directory of the system that FILE came from");
 }
 
-Result<Image> OpenImage(const std::string& path, const OpenOptions& options) {
-  if (!options.debug.sysroot.empty())
-    SANESYM_TRY(CheckDirectory("--sysroot", options.debug.sysroot));
-  for (const std::string& directory : options.debug.debug_dirs)
+Result<void> CheckDirectories(const DebugSearch& search) {
+  if (!search.sysroot.empty()) SANESYM_TRY(CheckDirectory("--sysroot", search.sysroot));
+  for (const std::string& directory : search.debug_dirs) {
     SANESYM_TRY(CheckDirectory("--debug-dir", directory));
+  }
+  return {};
+}
+
+Result<Image> OpenImage(const std::string& path, const OpenOptions& options) {
+  SANESYM_TRY(CheckDirectories(options.debug));
   Result<Image> image = Image::Open(path, options);
   if (!image) return Fail("{}: {}", path, image.error().message);
   return image;

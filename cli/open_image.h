@@ -10,8 +10,10 @@ namespace sanesym::cli {
 // Declares --sysroot and --debug-dir.
 void AddDebugSearch(Arguments& arguments, DebugSearch& search);
 
-// As Image::Open, with the path in the error. A directory to search must exist, since a typing
-// mistake there would silently cost all names.
+// A directory to search must exist, since a typing mistake there would silently cost all names.
+Result<void> CheckDirectories(const DebugSearch& search);
+
+// As Image::Open, with that check and with the path in the error.
 Result<Image> OpenImage(const std::string& path, const OpenOptions& options);
 
 // The smallest extent that holds the addresses, for OpenOptions::focus. All, if there are none.

@@ -116,6 +116,12 @@ Result<void> ListElf(const InputFile& file, const SymbolsOptions& options) {
   return ListIndex(image->symbols(), Listing(options.style, image->file().elf.is_64_bit()));
 }
 
+Result<void> ListKallsyms(const InputFile& file, const SymbolsOptions& options) {
+  const Result<Kallsyms> list = OpenKallsyms(file);
+  SANESYM_TRY(list);
+  return ListIndex(list->symbols(), Listing(options.style, list->is_64_bit()));
+}
+
 Result<void> ListJitDump(const InputFile& file, const SymbolsOptions& options) {
   const Result<JitDump> dump = OpenJitDump(file, options.jit);
   SANESYM_TRY(dump);
@@ -151,6 +157,8 @@ Result<void> List(const InputFile& file, const SymbolsOptions& options) {
       return ListElf(file, options);
     case FileFormat::kJitDump:
       return ListJitDump(file, options);
+    case FileFormat::kKallsyms:
+      return ListKallsyms(file, options);
     case FileFormat::kPerfMap:
       return ListPerfMap(file, options);
   }

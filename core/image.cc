@@ -8,6 +8,7 @@
 #include "core/adjust/stubs.h"
 #include "core/elf/decompress.h"
 #include "core/elf/identity.h"
+#include "core/elf/relocate.h"
 #include "core/elf/symbol_table.h"
 #include "core/elf/unwind_table.h"
 #include "core/sanitize/sanitize.h"
@@ -15,11 +16,18 @@
 namespace sanesym {
 namespace {
 
-Result<void> CheckIsLinked(const ElfFile& file) {
-  if (file.type() == ET_REL)
-    return Fail("a relocatable object has no addresses until it is linked");
-  if (file.type() == ET_CORE) return Fail("a core dump has no symbols; use the program that ran");
-  return {};
+// The tables that tell where functions lie. Debug sections are relocated when they are read.
+void RelocateFunctionTables(ElfFile& file, Damage& damage) {
+  for (const std::string_view name : {".eh_frame", ".opd"}) {
+    const ElfSection* section = file.FindSection(name);
+    if (section == nullptr || !section->allocated()) continue;
+    BigVector<uint8_t> bytes(section->contents.begin(), section->contents.end());
+    if (const Result<void> done = Relocate(file, *section, bytes); !done) {
+      damage.push_back(fmt::format("{}: {}", name, done.error().message));
+      std::ranges::fill(bytes, 0);
+    }
+    file.ReplaceContents(*section, std::move(bytes));
+  }
 }
 
 }  // namespace
@@ -27,7 +35,7 @@ Result<void> CheckIsLinked(const ElfFile& file) {
 struct Image::State {
   State(OpenedElf opened, Extent wanted)
       : file(std::move(opened)),
-        focus(wanted),
+        focus(file.elf.has_made_up_addresses() ? kAllAddresses : wanted),
         layout(file.elf.segments(), !file.elf.is_debug_only()),
         unwind(file.elf, ArchitectureOf(file.elf).isa_bit) {}
 
@@ -105,6 +113,7 @@ struct Image::State {
   std::vector<SymbolTable> tables;
   size_t dynsym_size = 0;
   Damage table_damage;
+  Damage relocation_damage;
   SymbolIndex index;
 };
 
@@ -114,11 +123,15 @@ Image& Image::operator=(Image&&) noexcept = default;
 Image::~Image() = default;
 
 Result<Image> Image::Open(const std::string& path, const OpenOptions& options) {
-  DebugFinder finder(options.debug);
   Result<OpenedElf> opened = OpenElf(path);
   SANESYM_TRY(opened);
-  opened->where = finder.Resolve(path);
-  auto state = std::make_unique<State>(std::move(*opened), options.focus);
+  return Open(std::move(*opened), options);
+}
+
+Result<Image> Image::Open(OpenedElf file, const OpenOptions& options) {
+  DebugFinder finder(options.debug);
+  if (!file.where.in_sysroot) file.where = finder.Resolve(file.where.path);
+  auto state = std::make_unique<State>(std::move(file), options.focus);
   if (!HasDwarf(state->file.elf) || state->file.elf.FindSectionOfType(SHT_SYMTAB) == nullptr) {
     state->debug_file = finder.FindDebugFile(state->file, state->attempts);
   }
@@ -133,7 +146,9 @@ Result<Image> Image::FromBytes(Bytes bytes, Extent focus) {
 }
 
 Result<Image> Image::Load(std::unique_ptr<State> state) {
-  SANESYM_TRY(CheckIsLinked(state->file.elf));
+  ElfFile& elf = state->file.elf;
+  if (elf.type() == ET_CORE) return Fail("a core dump has no symbols; use the program that ran");
+  if (elf.type() == ET_REL) RelocateFunctionTables(elf, state->relocation_damage);
   state->FindTables();
   const Result<SymbolSet> set = state->Collect(nullptr);
   SANESYM_TRY(set);
@@ -175,19 +190,23 @@ std::optional<Extent> Image::FunctionBounds(ElfAddress address) const {
   return state_->unwind.FunctionAt(address);
 }
 
+Result<Audit> Audit::Sanitize(const SanitizeOptions& rules) && {
+  SANESYM_TRY(sanesym::Sanitize(set, rules, &log));
+  std::ranges::sort(log, {}, [](const LogEntry& entry) {
+    return std::tuple(entry.symbol, entry.event, entry.other);
+  });
+  return std::move(*this);
+}
+
 Result<Audit> Image::RunAudit() const {
   Audit audit{.damage = state_->file.elf.damage()};
-  audit.damage.insert(audit.damage.end(), state_->table_damage.begin(), state_->table_damage.end());
+  for (const Damage* more : {&state_->table_damage, &state_->relocation_damage}) {
+    audit.damage.insert(audit.damage.end(), more->begin(), more->end());
+  }
   Result<SymbolSet> set = state_->Collect(&audit.log);
   SANESYM_TRY(set);
   audit.set = std::move(*set);
-  const Result<Sanitized> sanitized =
-      Sanitize(audit.set, state_->RulesFor(kAllAddresses), &audit.log);
-  SANESYM_TRY(sanitized);
-  std::ranges::sort(audit.log, {}, [](const LogEntry& entry) {
-    return std::tuple(entry.symbol, entry.event, entry.other);
-  });
-  return audit;
+  return std::move(audit).Sanitize(state_->RulesFor(kAllAddresses));
 }
 
 const Layout& Image::layout() const { return state_->layout; }

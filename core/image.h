@@ -35,7 +35,7 @@ namespace sanesym {
 struct OpenOptions {
   DebugSearch debug;
   // Set this if all questions are known to lie close together: the image then opens several times
-  // faster, and misses every address outside.
+  // faster, and misses every address outside. Relocatable files ignore it.
   Extent focus = kAllAddresses;
 };
 
@@ -48,8 +48,13 @@ struct Answer {
   std::expected<Symbol, Miss> symbol;
 };
 
+struct SanitizeOptions;
+
 // How the symbols came to be what they are.
 struct Audit {
+  // Completes the log.
+  Result<Audit> Sanitize(const SanitizeOptions& rules) &&;
+
   // The symbols of all tables, after the architecture's adjustments.
   SymbolSet set;
   // In order of symbol, and for each symbol its fate before its repairs.
@@ -62,6 +67,8 @@ class Image {
  public:
   // Also finds and checks the file's debug file. The error does not repeat the path.
   static Result<Image> Open(const std::string& path, const OpenOptions& options = {});
+  // The same for a file that is already open.
+  static Result<Image> Open(OpenedElf file, const OpenOptions& options);
   // Borrows the bytes, and opens no file.
   static Result<Image> FromBytes(Bytes bytes, Extent focus = kAllAddresses);
 

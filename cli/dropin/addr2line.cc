@@ -44,18 +44,23 @@ class Addr2lineResponder final : public Responder {
     asked_.clear();
     addresses_.clear();
     for (const std::string_view line : questions.lines) {
-      const std::optional<uint64_t> asked = Parse(TrimBlanks(line));
       // What is no address is echoed as 0, like binutils does, but is not looked up there.
-      asked_.push_back(asked.value_or(0));
-      addresses_.push_back(asked ? Place(*asked) : kAllAddresses.last);
+      const auto [asked, address] = Parse(TrimBlanks(line)).value_or(Question{});
+      asked_.push_back(asked);
+      addresses_.push_back(address);
     }
     module_.Prepare(addresses_);
     for (size_t i = 0; i < asked_.size(); ++i) Print(asked_[i], addresses_[i]);
   }
 
  private:
-  [[nodiscard]] std::optional<uint64_t> Parse(std::string_view typed) const {
-    if (const std::optional<uint64_t> address = ParseAddress(typed)) return address;
+  struct Question {
+    uint64_t echoed = 0;
+    ElfAddress address = kAllAddresses.last;
+  };
+
+  [[nodiscard]] std::optional<Question> Parse(std::string_view typed) const {
+    if (const auto asked = ParseAddress(typed)) return Question{*asked, Place(*asked)};
     if (typed.empty() ||
         (std::isalpha(static_cast<unsigned char>(typed[0])) == 0 && typed[0] != '_'))
       return std::nullopt;
@@ -64,11 +69,13 @@ class Addr2lineResponder final : public Responder {
         plus == typed.size() ? 0 : ParseNumber(typed.substr(plus + 1));
     const std::optional<ElfAddress> start = module_.AddressOf(TrimBlanks(typed.substr(0, plus)));
     if (!offset || !start) return std::nullopt;
-    return start->value + *offset - (section_ == nullptr ? 0 : section_->address.value);
+    const ElfAddress address = *start + *offset;
+    if (section_ == nullptr) return Question{module_.AsStated(*start) + *offset, address};
+    return Question{address - section_->address, Place(address - section_->address)};
   }
 
   [[nodiscard]] ElfAddress Place(uint64_t asked) const {
-    if (section_ == nullptr) return ElfAddress(asked);
+    if (section_ == nullptr) return module_.Place(asked);
     return section_->extent && asked < section_->size ? section_->address + asked
                                                       : kAllAddresses.last;
   }

@@ -2,6 +2,24 @@
 
 namespace sanesym::cli {
 
+ElfAddress Module::Place(uint64_t stated) const {
+  const ElfFile& file = image_.file().elf;
+  if (!file.has_made_up_addresses()) return ElfAddress(stated);
+  for (const bool code : {true, false}) {
+    for (const Segment& section : file.segments()) {
+      if (section.executable != code || stated >= section.memory_size) continue;
+      if (code || SymbolAt(section.address + stated)) return section.address + stated;
+    }
+  }
+  return kAllAddresses.last;
+}
+
+uint64_t Module::AsStated(ElfAddress address) const {
+  const ElfFile& file = image_.file().elf;
+  const Segment* section = file.has_made_up_addresses() ? file.SegmentAt(address) : nullptr;
+  return section == nullptr ? address.value : address - section->address;
+}
+
 std::optional<Symbol> Module::SymbolAt(ElfAddress address) const {
   const RangeId id = Resolves(address) ? image_.symbols().Find(address) : kNoRange;
   return id == kNoRange ? std::nullopt : std::optional(image_.symbols()[id]);

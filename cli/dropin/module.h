@@ -20,6 +20,12 @@ class Module {
   [[nodiscard]] const Image& image() const { return image_; }
   void Prepare(std::span<const ElfAddress> addresses) const { lines_.Prepare(addresses); }
 
+  // The address that other tools mean by a number, and back. To them each section of a relocatable
+  // file starts at 0, and a number is in the first code section that is long enough, else in
+  // the first data section that has a symbol there.
+  [[nodiscard]] ElfAddress Place(uint64_t stated) const;
+  [[nodiscard]] uint64_t AsStated(ElfAddress address) const;
+
   // Clients send the all-ones address to find the end of an answer, so it never resolves.
   [[nodiscard]] std::optional<Symbol> SymbolAt(ElfAddress address) const;
 

@@ -12,5 +12,6 @@ cc_library(
         "//cli/io",
         "//core:image",
         "//core:source_lines",
+        "//core/process",
     ],
 )

@@ -18,6 +18,8 @@ Examples:
   sanesym lookup --offset libc.so.6 77980
   sanesym lookup --explain vmlinux ffffffff81000010
   sanesym lookup --time 81234567890 jit-4242.dump 7f3a5c0412e0
+  sanesym lookup --pid 1234 7f3a5c277980
+  sanesym lookup --kernel ffffffffa1200010
   sanesym lookup --json --no-lines ./program < addresses.txt)";
 
 class LookupResponder final : public Responder {
@@ -61,6 +63,8 @@ class LookupResponder final : public Responder {
 };
 
 Result<std::unique_ptr<Resolver>> OpenResolver(const LookupOptions& options) {
+  if (options.pid) return OpenProcessResolver(*options.pid, options);
+  if (options.kernel) return OpenKernelResolver(options);
   const Result<InputFile> file = OpenInput(options.path);
   SANESYM_TRY(file);
   if (options.style.by_offset && file->format != FileFormat::kElf)
@@ -70,10 +74,23 @@ Result<std::unique_ptr<Resolver>> OpenResolver(const LookupOptions& options) {
       return OpenElfResolver(options);
     case FileFormat::kJitDump:
       return OpenJitDumpResolver(*file, options);
+    case FileFormat::kKallsyms:
+      return OpenKallsymsResolver(*file, options);
     case FileFormat::kPerfMap:
       return OpenPerfMapResolver(*file, options);
   }
   std::unreachable();
+}
+
+// Empty if the options go together.
+std::string_view Contradiction(const LookupOptions& options) {
+  if (options.pid && options.kernel) return "give either --pid or --kernel";
+  if (!options.kernel && !(options.vmlinux.empty() && options.kallsyms.empty())) {
+    return "--vmlinux and --kallsyms need --kernel";
+  }
+  if (!options.pid && !options.kernel) return options.path.empty() ? "FILE is required" : "";
+  if (options.style.by_offset) return "--offset needs a FILE";
+  return options.jit.time || options.jit.line_bias ? "--time and --line-bias need a FILE" : "";
 }
 
 }  // namespace
@@ -92,10 +109,20 @@ Result<ExitStatus> RunLookup(Words words) {
   AddDebugSearch(arguments, options.debug);
   AddTimeOption(arguments, options.jit);
   AddLineBiasOption(arguments, options.jit);
-  arguments.Value("FILE", options.path, fmt::format("Either {}", kKnownFormats),
-                  Arguments::kRequired);
+  arguments.Value("--pid", options.pid, "In place of FILE: ask about this running process");
+  arguments.Flag("--kernel", options.kernel, "In place of FILE: ask about the running kernel");
+  arguments.Value("--vmlinux", options.vmlinux, "With --kernel: its uncompressed image");
+  arguments.Value("--kallsyms", options.kallsyms,
+                  "With --kernel: a saved kallsyms, in place of the running kernel");
+  arguments.Value("FILE", options.path, fmt::format("Either {}", kKnownFormats));
   arguments.List("ADDR", options.addresses, "Addresses as nm and objdump show them");
   if (const auto status = arguments.Parse(words)) return *status;
+  if (const std::string_view wrong = Contradiction(options); !wrong.empty()) {
+    return arguments.WrongCall(wrong);
+  }
+  if ((options.pid || options.kernel) && !options.path.empty()) {
+    options.addresses.insert(options.addresses.begin(), options.path);
+  }
 
   const Result<std::unique_ptr<Resolver>> resolver = OpenResolver(options);
   SANESYM_TRY(resolver);

@@ -5,6 +5,9 @@
 namespace sanesym::cli {
 
 void ReplyPrinter::PrintText(const Reply& reply) {
+  if (reply.runtime) {
+    (out_ << "runtime ").Hex(reply.runtime->value) << (reply.address ? " address " : " ");
+  }
   if (style_.by_offset && reply.offset) {
     (out_ << "offset ").Hex(reply.offset->value) << (reply.address ? " address " : " ");
   }
@@ -19,6 +22,7 @@ void ReplyPrinter::PrintText(const Reply& reply) {
       out_.Hex(reply.function->last.value);
     }
   }
+  if (!reply.object.empty()) out_ << " in " << names_.RenderPath(reply.object);
   if (style_.by_offset && reply.in_file == false) out_ << " (zero-filled, not in the file)";
   out_ << '\n';
   for (const std::string_view name : reply.candidates)
@@ -44,6 +48,10 @@ void ReplyPrinter::PrintFrames(std::span<const Frame> frames) {
 void ReplyPrinter::PrintJson(const Reply& reply) {
   const bool hit = !reply.symbol.empty();
   json_.BeginObject();
+  if (reply.runtime) json_.Key("runtime_address").Hex(reply.runtime->value);
+  if (reply.runtime || !reply.object.empty()) {
+    json_.Key("dso").EscapedOrNull(names_.RenderPath(reply.object));
+  }
   json_.Key("address").Hex(reply.address);
   json_.Key("file_offset").Hex(reply.offset);
   json_.Key("in_file").Bool(reply.in_file);

@@ -17,6 +17,10 @@ namespace sanesym::cli {
 
 // Text that is "rendered" has been through the printer's NameRenderer; the rest is raw.
 struct Reply {
+  // The question, if it was about a process or the kernel.
+  std::optional<RuntimeAddress> runtime;
+  // The file, module or kind of memory that holds it.
+  std::string_view object;
   std::optional<ElfAddress> address;
   std::optional<FileOffset> offset;
   std::optional<bool> in_file;
@@ -26,7 +30,7 @@ struct Reply {
   uint64_t symbol_size = 0;
   bool size_inferred = false;
   std::span<const std::string_view> aliases;
-  // Of a miss. Plain ASCII.
+  // Of a miss. Plain ASCII, or rendered.
   std::string_view reason;
   // Of a miss, if unwind data bounds the function.
   std::optional<Extent> function;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,12 @@ struct LookupOptions {
   bool explain = false;
   DebugSearch debug;
   JitOptions jit;
+  // In place of FILE.
+  std::optional<uint64_t> pid;
+  bool kernel = false;
+  // The files of --kernel, if they are named.
+  std::string vmlinux;
+  std::string kallsyms;
 };
 
 // Answers for one kind of FILE.
@@ -39,5 +46,9 @@ Result<std::unique_ptr<Resolver>> OpenJitDumpResolver(const InputFile& file,
                                                       const LookupOptions& options);
 Result<std::unique_ptr<Resolver>> OpenPerfMapResolver(const InputFile& file,
                                                       const LookupOptions& options);
+Result<std::unique_ptr<Resolver>> OpenKallsymsResolver(const InputFile& file,
+                                                       const LookupOptions& options);
+Result<std::unique_ptr<Resolver>> OpenProcessResolver(uint64_t pid, const LookupOptions& options);
+Result<std::unique_ptr<Resolver>> OpenKernelResolver(const LookupOptions& options);
 
 }  // namespace sanesym::cli

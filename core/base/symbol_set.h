@@ -27,6 +27,7 @@ enum class SymbolSource : uint8_t {
   kDebugFile,
   kMiniDebugInfo,
   kStub,
+  kKernelList,  // kallsyms or System.map.
 };
 
 // The allocated section, or failing that the segment, that a symbol has to stay in.

@@ -24,6 +24,7 @@ cc_library(
     visibility = [
         "//core:__pkg__",
         "//core/lines:__pkg__",
+        "//core/process:__pkg__",
         "//fuzz:__subpackages__",
     ],
     deps = ["//core/base"],

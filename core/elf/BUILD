@@ -7,6 +7,7 @@ cc_library(
         "elf_file.cc",
         "identity.cc",
         "records.cc",
+        "relocate.cc",
         "symbol_table.cc",
         "unwind_table.cc",
     ],
@@ -15,6 +16,7 @@ cc_library(
         "elf_file.h",
         "identity.h",
         "records.h",
+        "relocate.h",
         "symbol_table.h",
         "unwind_table.h",
     ],
@@ -23,6 +25,7 @@ cc_library(
         "//core/adjust:__pkg__",
         "//core/file:__pkg__",
         "//core/lines:__pkg__",
+        "//core/process:__pkg__",
         "//fuzz:__subpackages__",
     ],
     deps = [
@@ -37,6 +40,7 @@ cc_library(
     srcs = ["decompress.cc"],
     hdrs = ["decompress.h"],
     visibility = [
+        "//cli:__pkg__",
         "//core:__pkg__",
         "//core/file:__pkg__",
         "//core/lines:__pkg__",

@@ -19,6 +19,10 @@ namespace {
 constexpr uint32_t kZlibType = 1;
 constexpr uint32_t kZstdType = 2;
 
+constexpr std::string_view kXzMagic = "\3757zXZ";
+constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
+constexpr std::string_view kGzipMagic = "\x1f\x8b";
+
 uint64_t LargestOutput(Bytes stream) {
   constexpr uint64_t kAlwaysAllowed = uint64_t{1} << 20;
   return std::min(kAlwaysAllowed + stream.size() * kMaxCompressionRatio, kMaxDecompressedBytes);
@@ -40,13 +44,66 @@ void FillWithHelp(BigVector<uint8_t>& out, const std::function<void()>& fill) {
   });
 }
 
+// For a stream that does not state its size.
+Result<void> Grow(BigVector<uint8_t>& out, Bytes stream, std::string_view format) {
+  constexpr uint64_t kUsualRatio = 8;
+  const uint64_t limit = LargestOutput(stream);
+  if (out.size() == limit)
+    return Fail("the {} data holds over the limit of {} bytes", format, limit);
+  out.resize(std::min<uint64_t>(limit, 2 * out.size() + kUsualRatio * stream.size() + 1));
+  return {};
+}
+
+auto NewInflater() {
+  std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (state == nullptr) throw std::bad_alloc();
+  return state;
+}
+
+auto NewZstdDecoder() {
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (state == nullptr) throw std::bad_alloc();
+  return state;
+}
+
+Result<BigVector<uint8_t>> DecompressGzip(Bytes stream) {
+  const auto state = NewInflater();
+  BigVector<uint8_t> out;
+  size_t size = 0;
+  libdeflate_result result = LIBDEFLATE_INSUFFICIENT_SPACE;
+  while (result == LIBDEFLATE_INSUFFICIENT_SPACE) {
+    SANESYM_TRY(Grow(out, stream, "gzip"));
+    result = libdeflate_gzip_decompress(state.get(), stream.data(), stream.size(), out.data(),
+                                        out.size(), &size);
+  }
+  if (result != LIBDEFLATE_SUCCESS) return Fail("the gzip data is damaged");
+  out.resize(size);
+  return out;
+}
+
+Result<BigVector<uint8_t>> DecompressZstd(Bytes stream) {
+  const auto state = NewZstdDecoder();
+  BigVector<uint8_t> out;
+  ZSTD_inBuffer from{stream.data(), stream.size(), 0};
+  size_t size = 0;
+  for (size_t pending = 1; pending != 0 || from.pos < from.size;) {
+    if (size == out.size()) SANESYM_TRY(Grow(out, stream, "zstd"));
+    ZSTD_outBuffer to{out.data(), out.size(), size};
+    pending = ZSTD_decompressStream(state.get(), &to, &from);
+    const bool is_cut = pending != 0 && from.pos == from.size && to.pos < to.size;
+    if (ZSTD_isError(pending) != 0 || is_cut) return Fail("the zstd data is damaged");
+    size = to.pos;
+  }
+  out.resize(size);
+  return out;
+}
+
 Result<BigVector<uint8_t>> Inflate(Bytes stream, uint64_t size, uint64_t length) {
   // libdeflate has no streaming, but it writes in order and stops at the first match or stored
   // block that does not fit. So a buffer that is too short is filled up to this far from its end.
   constexpr uint64_t kLongestStep = 65535;
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (state == nullptr) throw std::bad_alloc();
+  const auto state = NewInflater();
   BigVector<uint8_t> out(std::min(size, length + kLongestStep));
   libdeflate_result result = LIBDEFLATE_BAD_DATA;
   FillWithHelp(out, [&] {
@@ -62,9 +119,7 @@ Result<BigVector<uint8_t>> Inflate(Bytes stream, uint64_t size, uint64_t length)
 }
 
 Result<BigVector<uint8_t>> Unzstd(Bytes stream, uint64_t size, uint64_t length) {
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state(ZSTD_createDCtx(),
-                                                                   ZSTD_freeDCtx);
-  if (state == nullptr) throw std::bad_alloc();
+  const auto state = NewZstdDecoder();
   BigVector<uint8_t> out(length);
   ZSTD_inBuffer from{stream.data(), stream.size(), 0};
   ZSTD_outBuffer to{out.data(), out.size(), 0};
@@ -125,19 +180,16 @@ Result<BigVector<uint8_t>> CompressedSection::Decompress(uint64_t length) const 
 Result<BigVector<uint8_t>> DecompressXz(Bytes stream) {
   // xz -9 needs 65 MiB.
   constexpr uint64_t kDecoderMemory = uint64_t{256} << 20;
-  constexpr uint64_t kUsualRatio = 8;
   lzma_stream state = LZMA_STREAM_INIT;
   const std::unique_ptr<lzma_stream, decltype(&lzma_end)> cleanup(&state, lzma_end);
   lzma_ret result = lzma_stream_decoder(&state, kDecoderMemory, 0);
   state.next_in = stream.data();
   state.avail_in = stream.size();
 
-  const uint64_t limit = LargestOutput(stream);
   BigVector<uint8_t> out;
   while (result == LZMA_OK) {
     if (state.avail_out == 0) {
-      if (out.size() == limit) return Fail("the xz data holds over the limit of {} bytes", limit);
-      out.resize(std::min<uint64_t>(limit, 2 * out.size() + kUsualRatio * stream.size() + 1));
+      SANESYM_TRY(Grow(out, stream, "xz"));
       state.next_out = &out[state.total_out];
       state.avail_out = out.size() - state.total_out;
     }
@@ -147,6 +199,16 @@ Result<BigVector<uint8_t>> DecompressXz(Bytes stream) {
   if (result != LZMA_STREAM_END) return Fail("the xz data is damaged");
   out.resize(state.total_out);
   return out;
+}
+
+bool IsCompressedFile(Bytes file) {
+  const std::string_view text = AsText(file);
+  return text.starts_with(kXzMagic) || text.starts_with(kZstdMagic) || text.starts_with(kGzipMagic);
+}
+
+Result<BigVector<uint8_t>> DecompressFile(Bytes file) {
+  if (AsText(file).starts_with(kXzMagic)) return DecompressXz(file);
+  return AsText(file).starts_with(kZstdMagic) ? DecompressZstd(file) : DecompressGzip(file);
 }
 
 }  // namespace sanesym

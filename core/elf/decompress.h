@@ -35,4 +35,8 @@ class CompressedSection {
 // For .gnu_debugdata.
 Result<BigVector<uint8_t>> DecompressXz(Bytes stream);
 
+// A whole file as xz, zstd or gzip wrote it.
+bool IsCompressedFile(Bytes file);
+Result<BigVector<uint8_t>> DecompressFile(Bytes file);
+
 }  // namespace sanesym

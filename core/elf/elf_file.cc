@@ -45,6 +45,16 @@ IntervalMap MapByAddress(std::span<const Segment> segments) {
   return IntervalMap(intervals);
 }
 
+bool SectionsOverlap(std::span<const ElfSection> sections) {
+  std::vector<Extent> extents;
+  for (const ElfSection& section : sections) {
+    if (section.extent) extents.push_back(*section.extent);
+  }
+  std::ranges::sort(extents, {}, &Extent::first);
+  const auto overlap = [](Extent a, Extent b) { return a.last >= b.first; };
+  return std::ranges::adjacent_find(extents, overlap) != extents.end();
+}
+
 }  // namespace
 
 class HeaderReader {
@@ -52,9 +62,9 @@ class HeaderReader {
   explicit HeaderReader(Bytes bytes) { file_.bytes_ = bytes; }
 
   Result<ElfFile> Read() && {
-    for (const auto step :
-         {&HeaderReader::ReadCounts, &HeaderReader::ReadSections, &HeaderReader::ReadProgramHeaders,
-          &HeaderReader::CheckSections, &HeaderReader::CollectSegments}) {
+    for (const auto step : {&HeaderReader::ReadCounts, &HeaderReader::ReadSections,
+                            &HeaderReader::ReadProgramHeaders, &HeaderReader::PlaceSections,
+                            &HeaderReader::CheckSections, &HeaderReader::CollectSegments}) {
       SANESYM_TRY((this->*step)());
     }
     AddStandInSections();
@@ -140,6 +150,7 @@ class HeaderReader {
                  .offset = FileOffset(raw.sh_offset),
                  .size = raw.sh_size,
                  .link = raw.sh_link,
+                 .info = raw.sh_info,
                  .alignment = raw.sh_addralign,
                  .entry_size = raw.sh_entsize,
                  .contents = contents(raw)};
@@ -158,6 +169,26 @@ class HeaderReader {
     }
     file_.program_headers_ =
         ReadRecords<Elf64_Phdr>(file_, file_.bytes_.subspan(header.e_phoff), segment_count_);
+    return {};
+  }
+
+  Result<void> PlaceSections() {
+    if (file_.type() != ET_REL || !SectionsOverlap(file_.sections_)) return {};
+    file_.has_made_up_addresses_ = true;
+    uint64_t next = 0;
+    for (const bool code : {true, false}) {
+      for (ElfSection& section : file_.sections_) {
+        if (!section.allocated() || section.executable() != code) continue;
+        const std::optional<uint64_t> start = section.FirstAlignedFrom(next);
+        const std::optional<uint64_t> end = start ? CheckedAdd(*start, section.size) : std::nullopt;
+        if (!start || !end || *end > file_.max_address()) {
+          return Fail("the sections do not fit in the address space");
+        }
+        section.address = ElfAddress(*start);
+        section.extent = ExtentOf(*start, section.size);
+        next = *end;
+      }
+    }
     return {};
   }
 
@@ -277,8 +308,19 @@ const Segment* ElfFile::SegmentAt(ElfAddress address) const {
 Bytes ElfFile::BytesAt(ElfAddress address) const {
   const Segment* segment = SegmentAt(address);
   if (segment == nullptr || address - segment->address >= segment->file_size) return {};
-  return bytes_.subspan(segment->offset.value, segment->file_size)
-      .subspan(address - segment->address);
+  Bytes stored = bytes_.subspan(segment->offset.value, segment->file_size);
+  for (const Replacement& other : replacements_) {
+    if (other.address == segment->address && other.bytes->size() == stored.size()) {
+      stored = *other.bytes;
+    }
+  }
+  return stored.subspan(address - segment->address);
+}
+
+void ElfFile::ReplaceContents(const ElfSection& section, BigVector<uint8_t> bytes) {
+  replacements_.push_back(
+      {section.address, std::make_shared<const BigVector<uint8_t>>(std::move(bytes))});
+  sections_[&section - sections_.data()].contents = *replacements_.back().bytes;
 }
 
 }  // namespace sanesym

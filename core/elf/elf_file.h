@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "core/base/address.h"
+#include "core/base/big_vector.h"
 #include "core/base/bytes.h"
 #include "core/base/interval_map.h"
 #include "core/base/result.h"
@@ -21,6 +23,10 @@ namespace sanesym {
 struct ElfSection {
   [[nodiscard]] bool allocated() const { return (flags & SHF_ALLOC) != 0; }
   [[nodiscard]] bool executable() const { return (flags & SHF_EXECINSTR) != 0; }
+  // Where it goes if `free` is the first free address. Unset if that wraps.
+  [[nodiscard]] std::optional<uint64_t> FirstAlignedFrom(uint64_t free) const {
+    return CheckedAdd(free, alignment == 0 ? 0 : -free % alignment);
+  }
 
   std::string_view name;
   uint32_t type = SHT_NULL;
@@ -29,6 +35,7 @@ struct ElfSection {
   FileOffset offset;
   uint64_t size = 0;
   uint32_t link = 0;
+  uint32_t info = 0;
   uint64_t alignment = 0;
   uint64_t entry_size = 0;
   // As stored, so possibly compressed. Empty for SHT_NOBITS and for a section outside the file.
@@ -58,6 +65,9 @@ class ElfFile {
 
   // Made by `objcopy --only-keep-debug` or the like: it has addresses, but no code or offsets.
   [[nodiscard]] bool is_debug_only() const { return is_debug_only_; }
+  // A relocatable file has all its sections at 0, so Parse lays them out: code first, from 0, then
+  // data, each in the order of the headers. Sections that are already apart stay where they are.
+  [[nodiscard]] bool has_made_up_addresses() const { return has_made_up_addresses_; }
   [[nodiscard]] const Damage& damage() const { return damage_; }
 
   [[nodiscard]] std::span<const ElfSection> sections() const { return sections_; }
@@ -78,8 +88,16 @@ class ElfFile {
     return {BytesAt(address), order()};
   }
 
+  // Makes the section read as these bytes, which are as many as it has.
+  void ReplaceContents(const ElfSection& section, BigVector<uint8_t> bytes);
+
  private:
   friend class HeaderReader;
+
+  struct Replacement {
+    ElfAddress address;
+    std::shared_ptr<const BigVector<uint8_t>> bytes;
+  };
 
   Bytes bytes_;
   Elf64_Ehdr header_{};
@@ -88,6 +106,8 @@ class ElfFile {
   std::vector<Segment> segments_;
   IntervalMap segment_by_address_;
   bool is_debug_only_ = false;
+  bool has_made_up_addresses_ = false;
+  std::vector<Replacement> replacements_;
   Damage damage_;
 };
 

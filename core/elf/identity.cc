@@ -48,6 +48,11 @@ Bytes BuildId(const ElfFile& file) {
   return {};
 }
 
+Bytes BuildIdInNotes(ByteReader notes) {
+  int budget = kMaxNotes;
+  return FindBuildIdNote(notes, /*alignment=*/4, budget);
+}
+
 std::optional<DebugLink> ReadDebugLink(const ElfFile& file) {
   const ElfSection* section = file.FindSection(".gnu_debuglink");
   if (section == nullptr) return std::nullopt;

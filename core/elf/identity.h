@@ -13,6 +13,9 @@ namespace sanesym {
 // Of any length. Empty if the file has none.
 Bytes BuildId(const ElfFile& file);
 
+// The same from bare notes, as /sys/kernel/notes has them.
+Bytes BuildIdInNotes(ByteReader notes);
+
 struct DebugLink {
   std::string_view name;
   uint32_t crc = 0;

@@ -85,6 +85,12 @@ constexpr auto kBindings = [] {
   return bindings;
 }();
 
+uint32_t ExtendedIndex(const SymbolTable& table, size_t index) {
+  ByteReader extended(table.extended_indexes, table.file->order());
+  extended.Seek(index * 4);
+  return extended.U32();
+}
+
 // Adds a table's sections, or its segments, to the set's regions and finds each symbol's.
 class RegionFinder {
  public:
@@ -124,9 +130,7 @@ class RegionFinder {
       return segment == nullptr ? kEmptyRegion : regions_[segment - table_.file->segments().data()];
     }
     if (section == SHN_XINDEX) {
-      ByteReader extended(table_.extended_indexes, table_.file->order());
-      extended.Seek(index * 4);
-      section = extended.U32();
+      section = ExtendedIndex(table_, index);
       if (section == SHN_UNDEF) return kDamagedRegion;
     }
     return section < regions_.size() ? regions_[section] : kDamagedRegion;
@@ -165,6 +169,10 @@ Result<void> AppendTable(const SymbolTable& table, SymbolSet& set) {
                  .hidden_version = (versions.U16() & kHiddenVersionBit) != 0};
     });
   });
+  if (table.file->type() == ET_REL) {
+    size_t index = first;
+    for (const uint64_t address : SymbolAddresses(table)) set.symbols[index++].value = address;
+  }
   return {};
 }
 
@@ -180,6 +188,32 @@ std::optional<SymbolTable> FindDynsym(const ElfFile& file, Damage& damage) {
   return FromSection(file, SHT_DYNSYM, damage).or_else([&] {
     return FromDynamicTable(file, damage);
   });
+}
+
+std::vector<uint64_t> SymbolAddresses(const SymbolTable& table) {
+  const std::span<const ElfSection> sections = table.file->sections();
+  std::vector<uint64_t> addresses;
+  addresses.reserve(table.size());
+  ForEachRecord<Elf64_Sym>(*table.file, table.entries, [&](const Elf64_Sym& symbol) {
+    uint32_t section = symbol.st_shndx < SHN_LORESERVE ? symbol.st_shndx : SHN_UNDEF;
+    if (symbol.st_shndx == SHN_XINDEX) section = ExtendedIndex(table, addresses.size());
+    const bool is_placed = section < sections.size() && sections[section].allocated();
+    addresses.push_back(symbol.st_value + (is_placed ? sections[section].address.value : 0));
+  });
+  return addresses;
+}
+
+std::optional<uint64_t> FindSymbolValue(const SymbolTable& table, std::string_view name) {
+  const std::string spelled = std::string(name) + '\0';
+  const std::string_view strings = AsText(table.strings);
+  std::optional<uint64_t> value;
+  ForEachRecord<Elf64_Sym>(*table.file, table.entries, [&](const Elf64_Sym& symbol) {
+    if (!value && symbol.st_shndx != SHN_UNDEF && symbol.st_name < strings.size() &&
+        strings.substr(symbol.st_name).starts_with(spelled)) {
+      value = symbol.st_value;
+    }
+  });
+  return value;
 }
 
 Result<SymbolSet> ReadSymbols(std::span<const SymbolTable> tables, size_t room_for_more) {

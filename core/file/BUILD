@@ -14,10 +14,12 @@ cc_library(
         "//cli:__pkg__",
         "//core:__pkg__",
         "//core/lines:__pkg__",
+        "//core/process:__pkg__",
     ],
     deps = [
         "//core/base",
         "//core/elf",
+        "//core/elf:decompress",
     ],
 )
 

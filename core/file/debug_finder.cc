@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/elf/decompress.h"
 #include "core/elf/identity.h"
 
 namespace sanesym {
@@ -45,6 +46,14 @@ std::string DefaultDebuginfodCache() {
   return home == nullptr ? "" : fmt::format("{}/.cache/debuginfod_client", home);
 }
 
+std::vector<Extent> SectionExtents(const ElfFile& file) {
+  std::vector<Extent> extents;
+  for (const ElfSection& section : file.sections()) {
+    if (section.extent) extents.push_back(*section.extent);
+  }
+  return extents;
+}
+
 Result<void> VerifyDebugFile(const ElfFile& ran, const std::optional<DebugLink>& link,
                              const ElfFile& debug) {
   const Bytes wanted = BuildId(ran);
@@ -60,6 +69,9 @@ Result<void> VerifyDebugFile(const ElfFile& ran, const std::optional<DebugLink>&
   } else if (DebugLinkCrc(debug.bytes()) != link->crc) {
     return Fail("its checksum differs from the debug link's");
   }
+  if (ran.type() == ET_REL && SectionExtents(ran) != SectionExtents(debug)) {
+    return Fail("its sections differ");
+  }
   const bool adds_symbols = debug.FindSectionOfType(SHT_SYMTAB) != nullptr;
   if (!HasDwarf(debug) && !adds_symbols) return Fail("it adds no symbols or lines");
   return {};
@@ -67,12 +79,27 @@ Result<void> VerifyDebugFile(const ElfFile& ran, const std::optional<DebugLink>&
 
 }  // namespace
 
+Result<OpenedElf> ParseElf(MappedFile file, SearchPath where) {
+  if (IsCompressedFile(file.bytes())) {
+    Result<BigVector<uint8_t>> plain = DecompressFile(file.bytes());
+    SANESYM_TRY(plain);
+    file = MappedFile::Own(std::move(*plain), file.status());
+  }
+  Result<ElfFile> elf = ElfFile::Parse(file.bytes());
+  SANESYM_TRY(elf);
+  return OpenedElf{std::move(where), std::move(file), std::move(*elf)};
+}
+
 Result<OpenedElf> OpenElf(const std::string& path, const std::string& root) {
   Result<MappedFile> mapping = MappedFile::Open(path, root);
   SANESYM_TRY(mapping);
-  Result<ElfFile> elf = ElfFile::Parse(mapping->bytes());
-  SANESYM_TRY(elf);
-  return OpenedElf{{path, !root.empty()}, std::move(*mapping), std::move(*elf)};
+  return ParseElf(std::move(*mapping), {path, !root.empty()});
+}
+
+std::string ToHex(Bytes bytes) {
+  std::string hex;
+  for (const uint8_t byte : bytes) hex += fmt::format("{:02x}", byte);
+  return hex;
 }
 
 bool HasDwarf(const ElfFile& file) {
@@ -83,7 +110,10 @@ bool HasDwarf(const ElfFile& file) {
 }
 
 DebugFinder::DebugFinder(DebugSearch search) : search_(std::move(search)) {
-  if (!search_.sysroot.empty()) search_.sysroot = RealPath(search_.sysroot);
+  // /proc/PID/root reads as a link to "/", wherever it leads.
+  if (!search_.sysroot.empty() && !search_.sysroot.starts_with("/proc/")) {
+    search_.sysroot = RealPath(search_.sysroot);
+  }
   if (search_.sysroot == "/") search_.sysroot.clear();
   if (!search_.debuginfod_cache) search_.debuginfod_cache = DefaultDebuginfodCache();
   for (const std::string& directory : search_.debug_dirs) roots_.push_back({directory});
@@ -98,8 +128,7 @@ SearchPath DebugFinder::Resolve(const std::string& path) const {
 
 std::vector<SearchPath> DebugFinder::ByBuildId(Bytes build_id) const {
   if (build_id.empty() || build_id.size() > NAME_MAX / 2) return {};
-  std::string hex;
-  for (const uint8_t byte : build_id) hex += fmt::format("{:02x}", byte);
+  const std::string hex = ToHex(build_id);
   std::vector<SearchPath> paths;
   paths.reserve(roots_.size() + 1);
   for (const SearchPath& root : roots_) {

@@ -37,6 +37,8 @@ struct OpenedElf {
   ElfFile elf;
 };
 
+// Takes a file that is compressed as a whole too, as kernel modules are.
+Result<OpenedElf> ParseElf(MappedFile file, SearchPath where);
 // See MappedFile::Open.
 Result<OpenedElf> OpenElf(const std::string& path, const std::string& root = {});
 
@@ -74,6 +76,9 @@ class DebugFinder {
   // The debug directories, then the system's.
   std::vector<SearchPath> roots_;
 };
+
+// In lower case.
+std::string ToHex(Bytes bytes);
 
 // Whether the file has DWARF of its own, compressed or not.
 bool HasDwarf(const ElfFile& file);

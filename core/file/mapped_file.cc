@@ -1,14 +1,18 @@
 #include "core/file/mapped_file.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/openat2.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 namespace sanesym {
 namespace {
@@ -50,6 +54,15 @@ Result<size_t> SizeOfRegularFile(const Descriptor& file) {
   return Fail("not a regular file but a {}", S_ISSOCK(status.st_mode) ? "socket" : "device");
 }
 
+FileStatus StatusOf(const Descriptor& file) {
+  struct stat status{};
+  fstat(file.get(), &status);
+  // The request is declared with a long, but file systems store an int.
+  std::array<uint32_t, 2> generation{};
+  ioctl(file.get(), FS_IOC_GETVERSION, generation.data());
+  return {status.st_dev, status.st_ino, generation[0], status.st_mtim.tv_sec};
+}
+
 }  // namespace
 
 Result<MappedFile> MappedFile::Open(const std::string& path, const std::string& root) {
@@ -60,6 +73,7 @@ Result<MappedFile> MappedFile::Open(const std::string& path, const std::string& 
   SANESYM_TRY(size);
 
   MappedFile mapped;
+  mapped.status_ = StatusOf(file);
   if (*size == 0) return mapped;
   void* memory = mmap(nullptr, *size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (memory == MAP_FAILED) return SystemError();
@@ -67,6 +81,32 @@ Result<MappedFile> MappedFile::Open(const std::string& path, const std::string& 
   mapped.data_.reset(static_cast<const uint8_t*>(memory),
                      [memory, size = *size](const uint8_t*) { munmap(memory, size); });
   return mapped;
+}
+
+Result<MappedFile> MappedFile::Read(const std::string& path, const std::string& root) {
+  constexpr size_t kStep = 64 << 10;
+  SANESYM_TRY(SizeOfRegularFile(OpenIn(root, path, O_PATH)));
+  const Descriptor file = OpenIn(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  if (file.get() < 0) return SystemError();
+  BigVector<uint8_t> bytes;
+  while (bytes.size() <= kMaxReadFileBytes) {
+    const size_t size = bytes.size();
+    bytes.resize(size + kStep);
+    const ssize_t count = read(file.get(), &bytes[size], kStep);
+    if (count < 0) return SystemError();
+    bytes.resize(size + count);
+    if (count == 0) return Own(std::move(bytes));
+  }
+  return Fail("it is longer than the limit of {} bytes", kMaxReadFileBytes);
+}
+
+MappedFile MappedFile::Own(BigVector<uint8_t> bytes, FileStatus origin) {
+  const auto owner = std::make_shared<const BigVector<uint8_t>>(std::move(bytes));
+  MappedFile file;
+  file.data_ = {owner, owner->data()};
+  file.size_ = owner->size();
+  file.status_ = origin;
+  return file;
 }
 
 }  // namespace sanesym

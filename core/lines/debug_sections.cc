@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/parallel.h"
+#include "core/elf/relocate.h"
 
 namespace sanesym {
 namespace {
@@ -27,17 +28,23 @@ std::optional<size_t> SlotOf(std::string_view name, DebugSections::Names names) 
 }  // namespace
 
 DebugSections::DebugSections(const ElfFile& file, Names names, const Findings& findings)
-    : order_(file.order()), findings_(findings) {
+    : file_(file), order_(file.order()), findings_(findings) {
   // In a .dwo file, gcc gives each type unit a section of the same name. The compile unit's is
   // last.
   for (const ElfSection& section : file.sections()) {
     const std::optional<size_t> slot = SlotOf(section.name, names);
     if (slot && !section.contents.empty()) Fill(slots_[*slot], section, file);
   }
+  for (Slot& slot : slots_) {
+    if (slot.unrelocated != nullptr && !HasRelocations(file, *slot.unrelocated)) {
+      slot.unrelocated = nullptr;
+    }
+  }
 }
 
 void DebugSections::Fill(Slot& slot, const ElfSection& section, const ElfFile& file) {
   slot.name = section.name;
+  slot.unrelocated = file.type() == ET_REL ? &section : nullptr;
   slot.compressed.reset();
   slot.available = {};
   const bool has_elf_header = (section.flags & SHF_COMPRESSED) != 0;
@@ -62,7 +69,21 @@ uint64_t DebugSections::Size(dwarf::Section section) const {
 
 Bytes DebugSections::Read(dwarf::Section section, uint64_t length) const {
   const Slot& slot = slots_[static_cast<size_t>(section)];
+  if (slot.unrelocated != nullptr) return Relocated(slot);
   return slot.compressed ? Decompress(slot, length, /*prefix_will_do=*/false) : slot.available;
+}
+
+Bytes DebugSections::Relocated(const Slot& slot) const {
+  std::call_once(slot.relocated_once, [&] {
+    const Bytes stored =
+        slot.compressed ? Decompress(slot, UINT64_MAX, /*prefix_will_do=*/false) : slot.available;
+    slot.relocated.assign(stored.begin(), stored.end());
+    if (const Result<void> done = Relocate(file_, *slot.unrelocated, slot.relocated); !done) {
+      findings_.AddDamage(fmt::format("{}: {}", slot.name, done.error().message));
+      slot.relocated.clear();
+    }
+  });
+  return slot.relocated;
 }
 
 Bytes DebugSections::Decompress(const Slot& slot, uint64_t length, bool prefix_will_do) const {

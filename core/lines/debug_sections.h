@@ -30,8 +30,12 @@ class DebugSections final : public dwarf::SectionSource {
   struct Slot {
     std::string_view name;
     std::optional<CompressedSection> compressed;
+    // Set if the section has relocations, which are applied to a copy.
+    const ElfSection* unrelocated = nullptr;
     mutable Bytes available;
     mutable bool failed = false;
+    mutable std::once_flag relocated_once;
+    mutable BigVector<uint8_t> relocated;
     // At most a prefix and then the whole. The prefix is kept because it may still be in use.
     mutable std::vector<BigVector<uint8_t>> buffers;
     mutable std::mutex mutex;
@@ -41,6 +45,9 @@ class DebugSections final : public dwarf::SectionSource {
   // Gives at least `length` bytes, unless the data is damaged.
   Bytes Decompress(const Slot& slot, uint64_t length, bool prefix_will_do) const;
 
+  Bytes Relocated(const Slot& slot) const;
+
+  const ElfFile& file_;
   std::endian order_;
   const Findings& findings_;
   std::array<Slot, dwarf::kSectionCount> slots_;

@@ -11,10 +11,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 #include "core/adjust/layout.h"
 #include "core/base/address.h"
 #include "core/process/file_cache.h"
+#include "core/process/jit_files.h"
 #include "core/process/resolution.h"
 
 namespace sanesym {
@@ -28,6 +30,9 @@ struct MappedRegion {
   FileIdentity file;
 };
 
+// Whether a mapping of this name belongs to no file.
+bool IsAnonymous(std::string_view path);
+
 class AddressSpace {
  public:
   static constexpr uint64_t kLatest = UINT64_MAX;
@@ -39,8 +44,12 @@ class AddressSpace {
   ~AddressSpace();
 
   // Replaces what lay there, which may be parts of other mappings. Opens no file. A time before
-  // that of the last change counts as that time. See FileCache::Get for `same_file`.
-  void Map(uint64_t time, const MappedRegion& region, const std::string& same_file = {});
+  // that of the last change counts as that time. Changes at one time keep no history.
+  void Map(uint64_t time, const MappedRegion& region);
+  // The same for a file that the caller finds.
+  void Map(uint64_t time, const Mapping& mapping, const CachedFile& file);
+  // From this time on, anonymous memory is asked of these. Forks inherit them; Exec ends that.
+  void UseJitFiles(uint64_t time, std::shared_ptr<const JitFiles> jit);
   // Nothing is mapped from this time on.
   void Exec(uint64_t time);
   // A child that has, at all times until it changes, the latest mappings. Takes constant time.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,22 +10,10 @@
 #include "core/base/address.h"
 #include "core/base/result.h"
 #include "core/process/file_cache.h"
+#include "core/process/kernel_module.h"
 #include "core/process/resolution.h"
 
 namespace sanesym {
-
-struct KernelModule {
-  // As the kernel spells it, without brackets. If empty, it is taken from the path.
-  std::string name;
-  // Empty if unknown.
-  std::string path;
-  std::vector<uint8_t> build_id;
-  // As /proc/modules and perf give them.
-  RuntimeAddress start;
-  uint64_t size = 0;
-  // From /sys/module/NAME/sections. Without them, only code is placed, by the kernel's rule.
-  std::map<std::string, uint64_t, std::less<>> sections;
-};
 
 // What is known of the kernel that ran. Any part may be missing.
 struct KernelDescription {
@@ -40,17 +27,19 @@ struct KernelDescription {
   // Files that the user named. Otherwise the usual places are searched, by build ID.
   std::string vmlinux;
   std::string kallsyms;
+  // Set if the questions are about the present: the directory that holds proc/ and sys/.
+  std::optional<std::string> live_root;
 };
 
-// From /proc and /sys.
-KernelDescription DescribeRunningKernel();
+// From proc/ and sys/ under `root`, which may be a saved copy of them.
+KernelDescription DescribeRunningKernel(const std::string& root = {});
 
 // Any number of threads may ask it.
 class Kernel {
  public:
-  // Fails only if a file that the user named cannot be used; other files are opened on first need.
-  // /proc/kallsyms is used only if the running kernel has the described build ID. The cache must
-  // outlive the result.
+  // Fails if a named file, or a live kernel's kallsyms, cannot be used. Others open on first need.
+  // /proc/kallsyms is used only if the running kernel has the described build ID, or without
+  // one its release and slide. The cache must outlive the result.
   static Result<Kernel> Open(KernelDescription description, FileCache& files);
 
   Kernel(Kernel&&) noexcept;

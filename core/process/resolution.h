@@ -3,12 +3,23 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/base/address.h"
 #include "core/index/symbol_index.h"
+#include "core/jit/perf_map.h"
+#include "core/jit/source_line.h"
 #include "core/process/file_cache.h"
 
 namespace sanesym {
+
+struct JitCode {
+  std::string_view name;
+  RuntimeAddress start;
+  uint64_t size = 0;
+  // Null without line data.
+  const SourceLine* line = nullptr;
+};
 
 // What lay at a runtime address. Its text lives as long as whatever answered and its FileCache.
 struct Resolution {
@@ -22,6 +33,25 @@ struct Resolution {
     kKernelList,
   };
 
+  // The file must have an image.
+  static Resolution In(const CachedFile& file, ElfAddress address) {
+    const Image& image = *file.image();
+    Resolution found{.kind = Kind::kFile, .object = file.path(), .file = &file};
+    if (!found.Name(image.symbols(), address)) found.reason = Describe(image.WhyNoSymbol(address));
+    return found;
+  }
+  static Resolution Without(const CachedFile& file, std::string_view reason) {
+    return {.kind = Kind::kFile, .object = file.path(), .file = &file, .reason = reason};
+  }
+
+  // False if no symbol covers the address.
+  bool Name(const SymbolIndex& symbols, ElfAddress at) {
+    address = at;
+    index = &symbols;
+    if (const RangeId id = symbols.Find(at); id != kNoRange) symbol = symbols[id];
+    return symbol.has_value();
+  }
+
   Kind kind = Kind::kUnmapped;
   // A path, or a name such as "[vdso]", "[heap]", "//anon", "[kernel.kallsyms]" or "[ext4]".
   std::string_view object;
@@ -32,7 +62,11 @@ struct Resolution {
   std::optional<Symbol> symbol;
   // Where the symbol is from, for its aliases.
   const SymbolIndex* index = nullptr;
-  // Why there is no symbol. It may quote input.
+  // Only for kAnonymous, in place of `symbol`.
+  std::optional<JitCode> jit;
+  // Set if several functions lay here in turn, and a perf map does not tell when.
+  std::vector<const PerfMapEntry*> candidates;
+  // Why there is no name. It may quote input.
   std::string_view reason;
 };
 

@@ -16,6 +16,7 @@ cc_library(
         "//bench:__pkg__",
         "//core:__pkg__",
         "//core/index:__pkg__",
+        "//core/process:__pkg__",
         "//fuzz:__subpackages__",
         "//props:__subpackages__",
     ],

@@ -1,0 +1,65 @@
+#include "core/process/jit_files.h"
+
+#include "core/process/text.h"
+
+namespace sanesym {
+
+bool IsJitDumpPath(std::string_view path) {
+  std::string_view name = path.substr(path.rfind('/') + 1);
+  return TakeUntil(name, '-') == "jit" && WordAsNumber(TakeUntil(name, '.'), 10) &&
+         TakeWord(name) == "dump";
+}
+
+template <typename Content>
+const Content* JitFiles::Read(const dwarf::Lazy<Parsed<Content>>& slot,
+                              const std::vector<Place>& places) {
+  const Parsed<Content>& parsed = slot.Get([&]() -> Parsed<Content> {
+    for (const Place& place : places) {
+      const Result<MappedFile> file = MappedFile::Open(place.path, place.root);
+      if (!file) continue;
+      if (Result<Content> content = Content::Parse(file->bytes())) {
+        return {*file, std::move(*content)};
+      }
+    }
+    return {};
+  });
+  return parsed.content ? &*parsed.content : nullptr;
+}
+
+const JitDump* JitFiles::dump() const { return Read(dump_, dumps_); }
+const PerfMap* JitFiles::map() const { return Read(map_, maps_); }
+
+bool JitFiles::ResolveInDump(RuntimeAddress address, uint64_t time, Resolution& found) const {
+  const JitDump* log = dump();
+  if (log == nullptr) return false;
+  const std::expected<JitHit, JitMiss> hit = log->Find(address, time);
+  if (!hit) {
+    if (hit.error() == JitMiss::kNeverLoaded) return false;
+    found.reason = Describe(hit.error());
+    return true;
+  }
+  const JitFunction& function = *hit->function;
+  found.jit = {function.name, hit->start, function.code.size(),
+               LineAt(function.lines, address - hit->start)};
+  found.reason = {};
+  return true;
+}
+
+void JitFiles::Resolve(RuntimeAddress address, uint64_t time, bool is_code,
+                       Resolution& found) const {
+  if (ResolveInDump(address, time, found)) return;
+  const PerfMapHit hit = map() == nullptr ? PerfMapHit{} : map()->Find(address);
+  if (hit.entry != nullptr) {
+    found.jit = {hit.entry->name, hit.entry->start, hit.entry->size};
+    found.reason = {};
+  } else if (hit.names > 1) {
+    found.candidates = map()->Candidates(address);
+    found.reason = "ambiguous: the address was reused, and a perf map has no times";
+  } else if (is_code) {
+    found.reason = dump() == nullptr && map() == nullptr
+                       ? "code of no file, and the process has no jitdump or perf map"
+                       : "code of no file that the process's jitdump or perf map does not list";
+  }
+}
+
+}  // namespace sanesym

@@ -1,0 +1,319 @@
+#include "core/process/kallsyms.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "core/base/limits.h"
+#include "core/process/text.h"
+#include "core/sanitize/sanitize.h"
+
+namespace sanesym {
+namespace {
+
+// A symbol that is further than this from the next one is the last of its part of memory.
+constexpr uint64_t kMaxCodeBytes = 1 << 20;
+constexpr uint64_t kMaxDataBytes = 64 << 20;
+// The smallest page, which a module never shares.
+constexpr uint64_t kPage = 4096;
+
+constexpr uint32_t kNoModule = 0;
+
+struct Line {
+  // Unset for an undefined symbol, as nm lists it.
+  std::optional<uint64_t> address;
+  bool is_64_bit = false;
+  char type = 0;
+  std::string_view name;
+  std::string_view module;
+};
+
+std::string_view WithoutByteOrderMark(Bytes bytes) {
+  const std::string_view text = AsText(bytes);
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+std::optional<Line> ParseLine(std::string_view text) {
+  Line line;
+  std::string_view type = TakeWord(text);
+  if (type != "U" && type != "w" && type != "v") {
+    line.address = WordAsNumber(type, 16);
+    line.is_64_bit = type.size() > 10;
+    if (!line.address || type.size() < 8) return std::nullopt;
+    type = TakeWord(text);
+  }
+  line.name = TakeWord(text);
+  line.module = TakeWord(text);
+  const bool has_module = line.module.starts_with('[') && line.module.ends_with(']');
+  if (type.size() != 1 || !std::string_view("AaBbCcDdGgiNnRrSsTtUuVvWw?").contains(type[0]) ||
+      line.name.empty() || line.name.contains('\0') || has_module == line.module.empty() ||
+      !TakeWord(text).empty()) {
+    return std::nullopt;
+  }
+  line.type = type[0];
+  return line;
+}
+
+bool IsCode(char type) { return std::string_view("TtWwi").contains(type); }
+
+// The list has no types, and many a function is named like a marker: `ext4_write_end`,
+// `__stop_tty`.
+bool IsLinkerMarker(std::string_view name, bool is_code) {
+  constexpr std::array<std::string_view, 6> kCodeNames{"_text",      "_stext",     "_etext",
+                                                       "_sinittext", "_einittext", "__init_begin"};
+  constexpr std::array<std::string_view, 4> kCodeEnds{"text_start", "text_end", "thunk_start",
+                                                      "thunk_end"};
+  if (!name.starts_with('_')) return false;
+  const auto ends = [&](std::string_view suffix) { return name.ends_with(suffix); };
+  if (is_code) {
+    return std::ranges::find(kCodeNames, name) != kCodeNames.end() ||
+           std::ranges::any_of(kCodeEnds, ends);
+  }
+  return ends("_end") || ends("_start") || ends("_begin") || name.starts_with("__start_") ||
+         name.starts_with("__stop_") || name.starts_with("__end_") || name == "_sdata" ||
+         name == "_edata";
+}
+
+uint32_t RegionByType(const Line& line) {
+  if (!line.address || line.type == 'U') return kUndefinedRegion;
+  if (line.type == 'A' || line.type == 'a') return kAbsoluteRegion;
+  if (line.type == 'C') return kCommonRegion;
+  return line.type == 'N' || line.type == 'n' ? kUnallocatedRegion : kEmptyRegion;
+}
+
+Binding BindingByType(char type) {
+  if (std::string_view("WwVv").contains(type)) return Binding::kWeak;
+  return type >= 'a' ? Binding::kLocal : Binding::kGlobal;
+}
+
+SanitizeOptions Rules() {
+  return {.classify_dollar_name = [](const char* /*name*/) -> std::optional<Event> {
+    return Event::kMappingSymbol;
+  }};
+}
+
+}  // namespace
+
+class KallsymsParser {
+ public:
+  explicit KallsymsParser(std::span<const KernelModule> modules) {
+    for (const KernelModule& module : modules) {
+      if (const auto last = LastByte(module.start.value, module.size)) {
+        bounds_["[" + module.name + "]"] = {ElfAddress(module.start.value), ElfAddress(*last)};
+      }
+    }
+    list_.modules_.emplace_back();
+  }
+
+  Result<Kallsyms> Parse(std::string_view text) && {
+    SANESYM_TRY(ReadLines(text));
+    if (entries_.empty()) return Fail("it lists no symbols");
+    if (entries_.size() > 1 &&
+        std::ranges::all_of(entries_, [](const Entry& entry) { return entry.address == 0; })) {
+      return Fail(
+          "all its addresses are zero, since kernel.kptr_restrict hides them; read it as root, "
+          "with that setting below 2");
+    }
+    MergeDotSymbols();
+    SANESYM_TRY(list_.set_.names.Own(std::move(names_)));
+    SANESYM_TRY(MakeRegions());
+    const Result<Sanitized> sanitized = Sanitize(list_.set_, Rules());
+    SANESYM_TRY(sanitized);
+    list_.index_ = SymbolIndex(list_.set_, *sanitized);
+    return std::move(list_);
+  }
+
+ private:
+  // A symbol that names memory.
+  struct Entry {
+    uint64_t address;
+    uint32_t symbol;
+    uint32_t module;
+    bool is_code;
+    // The next line is damaged, so where this one ends is not known.
+    bool precedes_damage = false;
+  };
+
+  Result<void> ReadLines(std::string_view text) {
+    uint64_t damaged = 0;
+    uint64_t first_damaged = 0;
+    bool may_be_title = true;
+    names_.reserve(text.size());
+    for (uint64_t number = 1; !text.empty(); ++number) {
+      std::string_view row = TakeUntil(text, '\n');
+      SkipBlanks(row);
+      if (row.empty()) continue;
+      const std::optional<Line> line = ParseLine(row);
+      if (line && line->name.size() <= kMaxNameBytes) {
+        if (list_.set_.symbols.size() == kMaxSymbols) {
+          return Fail("its symbols are over the limit of {}", kMaxSymbols);
+        }
+        Add(*line);
+      } else if (!may_be_title) {
+        if (damaged++ == 0) first_damaged = number;
+        if (!entries_.empty()) entries_.back().precedes_damage = true;
+      }
+      may_be_title = false;
+    }
+    if (damaged != 0) {
+      list_.damage_.push_back(
+          fmt::format("lines that are no symbol: {}, from line {}", damaged, first_damaged));
+    }
+    return {};
+  }
+
+  void Add(const Line& line) {
+    const bool is_code = IsCode(line.type);
+    const SymbolType type = is_code ? SymbolType::kFunction : SymbolType::kObject;
+    const RawSymbol symbol{.value = line.address.value_or(0),
+                           .size = 0,
+                           .name = static_cast<NameId>(names_.size()),
+                           .region = RegionByType(line),
+                           .type = IsLinkerMarker(line.name, is_code) ? SymbolType::kUntyped : type,
+                           .binding = BindingByType(line.type),
+                           .source = SymbolSource::kKernelList,
+                           .hidden_version = false};
+    const uint32_t module = NumberOf(line.module);
+    if (symbol.region == kEmptyRegion) {
+      entries_.push_back(
+          {symbol.value, static_cast<uint32_t>(list_.set_.symbols.size()), module, is_code});
+    }
+    names_.append(line.name) += '\0';
+    list_.set_.symbols.push_back(symbol);
+    list_.symbol_modules_.push_back(module);
+    list_.is_64_bit_ |= line.is_64_bit;
+  }
+
+  uint32_t NumberOf(std::string_view module) {
+    if (module.empty()) return kNoModule;
+    const auto [entry, is_new] = numbers_.try_emplace(module, list_.modules_.size());
+    if (is_new) list_.modules_.emplace_back(module);
+    return entry->second;
+  }
+
+  // ppc64 ELFv1 lists a function's code as `.foo`, and its descriptor as `foo`.
+  void MergeDotSymbols() {
+    const auto name_of = [&](const Entry& entry) {
+      return &names_[list_.set_.symbols[entry.symbol].name];
+    };
+    std::multimap<std::string_view, uint32_t> dotted;
+    for (const Entry& entry : entries_) {
+      if (entry.is_code && *name_of(entry) == '.') dotted.emplace(name_of(entry) + 1, entry.symbol);
+    }
+    for (const Entry& entry : entries_) {
+      if (entry.is_code || dotted.empty()) continue;
+      const auto [first, end] = dotted.equal_range(name_of(entry));
+      for (auto code = first; code != end; ++code) ++list_.set_.symbols[code->second].name;
+      dotted.erase(first, end);
+    }
+  }
+
+  // These are in no list of modules, and each symbol is an allocation of its own.
+  [[nodiscard]] bool IsPseudoModule(uint32_t module) const {
+    const std::string& name = list_.modules_[module];
+    return name == "[bpf]" || name.starts_with("[__builtin__");
+  }
+
+  [[nodiscard]] bool RunsInto(const Entry& entry, const Entry& next) const {
+    if (entry.module != next.module || entry.precedes_damage) return false;
+    const uint64_t distance = next.address - entry.address;
+    if (entry.module == kNoModule)
+      return distance <= (entry.is_code ? kMaxCodeBytes : kMaxDataBytes);
+    if (IsPseudoModule(entry.module)) return distance <= kPage;
+    // A module's code and its kinds of data may be allocated far apart.
+    return entry.is_code == next.is_code && distance <= kMaxCodeBytes;
+  }
+
+  // For a symbol that does not run into the next.
+  [[nodiscard]] uint64_t LastByteOf(const Entry& entry) const {
+    if (entry.module == kNoModule || entry.precedes_damage) return entry.address;
+    const uint64_t room = UINT64_MAX - entry.address;
+    if (IsPseudoModule(entry.module)) return entry.address + std::min(room, kPage - 1);
+    const auto bounds = bounds_.find(list_.modules_[entry.module]);
+    if (bounds != bounds_.end() && bounds->second.Contains(ElfAddress(entry.address))) {
+      return bounds->second.last.value;
+    }
+    return entry.address | (kPage - 1);
+  }
+
+  // A region is a run of symbols of one kind and module, each of which runs into the next.
+  Result<void> MakeRegions() {
+    std::ranges::sort(entries_, {}, [](const Entry& entry) {
+      return std::tuple(entry.address, entry.module, entry.is_code);
+    });
+    std::vector<Region>& regions = list_.set_.regions;
+    bool continues = false;
+    for (std::span<const Entry> rest = entries_; !rest.empty();) {
+      Entry here = rest[0];
+      size_t count = 0;
+      for (; count < rest.size() && rest[count].address == here.address; ++count) {
+        here.is_code |= rest[count].is_code;
+        here.precedes_damage |= rest[count].precedes_damage;
+      }
+      if (!continues || regions.back().executable != here.is_code) {
+        if (regions.size() == kUndefinedRegion) return Fail("its symbols are too scattered");
+        regions.push_back({{ElfAddress(here.address)}, here.is_code});
+        list_.region_modules_.push_back(here.module);
+      }
+      for (const Entry& entry : rest.first(count)) {
+        list_.set_.symbols[entry.symbol].region = regions.size() - 1;
+      }
+      rest = rest.subspan(count);
+      continues = !rest.empty() && RunsInto(here, rest[0]);
+      const uint64_t last_free = rest.empty() ? UINT64_MAX : rest[0].address - 1;
+      regions.back().extent.last =
+          ElfAddress(continues ? last_free : std::min(last_free, LastByteOf(here)));
+    }
+    return {};
+  }
+
+  Kallsyms list_;
+  std::string names_;
+  std::vector<Entry> entries_;
+  std::map<std::string_view, uint32_t> numbers_;
+  std::map<std::string, Extent> bounds_;
+};
+
+bool Kallsyms::Recognizes(Bytes bytes) {
+  // One line is not enough: `7f001000 b name` is also a perf map's, of 11 bytes.
+  constexpr size_t kSample = 4096;
+  std::string_view text = WithoutByteOrderMark(bytes).substr(0, kSample);
+  if (text.contains('\0')) return false;
+  int symbols = 0;
+  int others = 0;
+  while (!text.empty()) {
+    std::string_view row = TakeUntil(text, '\n');
+    SkipBlanks(row);
+    if (!row.empty()) ++(ParseLine(row) ? symbols : others);
+  }
+  return symbols != 0 && symbols >= others;
+}
+
+Result<Kallsyms> Kallsyms::Parse(Bytes bytes, std::span<const KernelModule> modules) {
+  return KallsymsParser(modules).Parse(WithoutByteOrderMark(bytes));
+}
+
+std::string_view Kallsyms::ModuleAt(ElfAddress address) const {
+  const auto after = std::ranges::upper_bound(
+      set_.regions, address, {}, [](const Region& region) { return region.extent.first; });
+  if (after == set_.regions.begin() || after[-1].extent.last < address) return {};
+  return modules_[region_modules_[after - set_.regions.begin() - 1]];
+}
+
+std::optional<uint64_t> Kallsyms::ValueOf(std::string_view name) const {
+  for (size_t index = 0; index < set_.symbols.size(); ++index) {
+    const RawSymbol& symbol = set_.symbols[index];
+    if (symbol_modules_[index] == kNoModule && symbol.region != kUndefinedRegion &&
+        set_.names.Get(symbol.name) == name) {
+      return symbol.value;
+    }
+  }
+  return std::nullopt;
+}
+
+Result<Audit> Kallsyms::RunAudit() const {
+  return Audit{.set = set_, .damage = damage_}.Sanitize(Rules());
+}
+
+}  // namespace sanesym
