@@ -120,8 +120,10 @@ class ProcessTest(ScratchTest):
         compile_c("-shared -fPIC -Df=other", LIBRARY, "lib.so")
         self.assertEqual(self.ask("work")["symbol"], "work")
         library = self.ask("f1")
-        if library["symbol"] != "f":
-            self.assertNotEqual(os.getuid(), 0)
+        # Root in a user namespace lacks the right, too.
+        if os.access(next(Path(f"/proc/{self.pid}/map_files").iterdir()), os.R_OK):
+            self.assertEqual(library["symbol"], "f")
+        else:
             self.assertIn("deleted or replaced", library["reason"])
 
     def check_jit(self):
