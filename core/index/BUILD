@@ -22,5 +22,9 @@ cc_library(
     srcs = ["timeline.cc"],
     hdrs = ["timeline.h"],
     visibility = ["//:__subpackages__"],
-    deps = ["//core/base"],
+    deps = [
+        ":index",
+        "//core/base",
+        "//core/sanitize:sort",
+    ],
 )

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/address.h"
+#include "core/index/search_tree.h"
 
 namespace sanesym {
 
@@ -44,15 +45,19 @@ class Timeline {
     ClaimId claim;
   };
 
-  Timeline() = default;
+  Timeline() : Timeline(std::vector<Claim>()) {}
   // At most kMaxClaims, in any order. Of two that begin at one time, the later in the list wins.
   explicit Timeline(std::vector<Claim> claims);
 
   [[nodiscard]] std::span<const Claim> claims() const { return claims_; }
-  // The sorted addresses at which the set of claims changes, starting with 0.
-  [[nodiscard]] std::span<const RuntimeAddress> cells() const { return cells_; }
+
+  // Cells are sorted and cover all memory. The same claims cover all bytes of one.
+  [[nodiscard]] size_t cell_count() const { return cells_.size(); }
+  [[nodiscard]] RuntimeAddress FirstOfCell(size_t cell) const {
+    return RuntimeAddress(cells_.key(cell).value);
+  }
   [[nodiscard]] RuntimeAddress LastOfCell(size_t cell) const {
-    return cell + 1 < cells_.size() ? cells_[cell + 1] - 1 : RuntimeAddress(UINT64_MAX);
+    return cell + 1 < cell_count() ? FirstOfCell(cell + 1) - 1 : RuntimeAddress(UINT64_MAX);
   }
 
   // The owner of the address at that time, or kNoClaim.
@@ -73,17 +78,25 @@ class Timeline {
   [[nodiscard]] std::vector<Piece> Snapshot(uint64_t time) const;
 
  private:
-  [[nodiscard]] bool IsEarlier(ClaimId a, ClaimId b) const;
-  [[nodiscard]] size_t CellOf(RuntimeAddress address) const;
-  [[nodiscard]] ClaimId LatestInCell(size_t cell, uint64_t time) const;
+  // A claim's place in order of time.
+  using Rank = uint32_t;
+
+  [[nodiscard]] size_t CellOf(RuntimeAddress address) const {
+    return cells_.Find(ElfAddress(address.value));
+  }
+  [[nodiscard]] Rank CountBegun(uint64_t time) const;
+  [[nodiscard]] ClaimId LatestInCell(size_t cell, Rank begun) const;
   void ForEachListAbove(size_t cell, auto&& visit) const;
 
   std::vector<Claim> claims_;
-  // Where each cell starts. The first starts at 0 and the last runs to the top of memory.
-  std::vector<RuntimeAddress> cells_{RuntimeAddress(0)};
+  // By rank.
+  std::vector<ClaimId> ids_;
+  std::vector<uint64_t> begin_times_;
+  // Where each cell starts.
+  SearchTree cells_;
   // Node n has the children 2n and 2n + 1, and its list is from list_starts_[n] to the next start.
   std::vector<uint32_t> list_starts_;
-  std::vector<ClaimId> lists_;
+  std::vector<Rank> lists_;
   // The lists of all higher levels are empty.
   unsigned used_levels_ = 0;
 };

@@ -159,8 +159,8 @@ std::vector<const PerfMapEntry*> PerfMap::Candidates(RuntimeAddress address) con
 
 std::vector<PerfMap::Range> PerfMap::Ranges() const {
   std::vector<Range> ranges;
-  for (size_t cell = 0; cell < timeline_.cells().size(); ++cell) {
-    const RuntimeAddress first = timeline_.cells()[cell];
+  for (size_t cell = 0; cell < timeline_.cell_count(); ++cell) {
+    const RuntimeAddress first = timeline_.FirstOfCell(cell);
     if (const PerfMapHit hit = Find(first); hit.names != 0)
       ranges.push_back({first, timeline_.LastOfCell(cell), hit});
   }

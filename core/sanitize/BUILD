@@ -8,8 +8,6 @@ cc_library(
         "same_start.cc",
         "same_start.h",
         "sanitize.cc",
-        "sort.cc",
-        "sort.h",
     ],
     hdrs = ["sanitize.h"],
     visibility = [
@@ -20,5 +18,15 @@ cc_library(
         "//fuzz:__subpackages__",
         "//props:__subpackages__",
     ],
+    deps = [
+        ":sort",
+        "//core/base",
+    ],
+)
+
+cc_library(
+    name = "sort",
+    hdrs = ["sort.h"],
+    visibility = ["//core/index:__pkg__"],
     deps = ["//core/base"],
 )

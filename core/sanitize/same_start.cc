@@ -81,7 +81,7 @@ void SameStartChooser::Sort(auto number, auto less) {
   BigVector<Candidate> order(contenders_.size());
   for (uint32_t index = 0; index < order.size(); ++index)
     order[index] = {number(contenders_[index]), index};
-  SortByStart(order);
+  SortByStart<Candidate>(order);
   BigVector<Contender> sorted;
   sorted.reserve(order.size());
   for (const Candidate& place : order) sorted.push_back(contenders_[place.symbol]);

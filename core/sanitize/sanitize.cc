@@ -220,7 +220,7 @@ Result<Sanitized> Sanitize(const SymbolSet& set, const SanitizeOptions& options,
   std::vector<BigVector<Candidate>> sorted(slices.size());
   ParallelFor(slices.size(), [&](size_t slice) {
     sorted[slice] = Admit(set, slices[slice], options, log);
-    SortByStart(sorted[slice]);
+    SortByStart<Candidate>(sorted[slice]);
   });
   std::erase_if(sorted, [](const BigVector<Candidate>& slice) { return slice.empty(); });
   if (sorted.empty()) return Sanitized{};
