@@ -4,6 +4,9 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/writer.h>
 
+#include <algorithm>
+#include <cstring>
+
 namespace sanesym::cli {
 namespace {
 
@@ -30,11 +33,21 @@ void AppendUtf8(std::string_view text, bool (*spell_out)(unsigned code), Output&
 }  // namespace
 
 bool IsPlain(std::string_view text) {
-  uint8_t special = 0;  // No early exit, so that the loop is vectorised.
-  for (const uint8_t byte : text) {
-    special |= static_cast<uint8_t>(byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\');
+  using Block [[gnu::vector_size(16)]] = int8_t;
+  // Also true for bytes from 0x80 up, which are negative.
+  const auto is_special = [](auto c) {
+    return (c < 0x20) | (c == 0x7f) | (c == '"') | (c == '\\');
+  };
+  if (text.size() < sizeof(Block))
+    return std::none_of(text.begin(), text.end(), [&](int8_t c) { return is_special(c); });
+  Block special{};
+  // The last block overlaps the one before it.
+  for (size_t at = 0; at < text.size(); at += sizeof(Block)) {
+    Block block;
+    std::memcpy(&block, &text[std::min(at, text.size() - sizeof block)], sizeof block);
+    special |= is_special(block);
   }
-  return special == 0;
+  return __builtin_reduce_or(special) == 0;
 }
 
 void AppendForTerminal(std::string_view text, Output& out) {

@@ -42,7 +42,8 @@ NameRenderer::Slot& NameRenderer::SlotFor(std::string_view name) {
 }
 
 std::string_view NameRenderer::RenderOnce(std::string_view name) {
-  if (name.empty()) return name;
+  // Looking at most names costs less than finding their slot.
+  if (!(style_.demangle && LooksMangled(name)) && IsPlain(name)) return name;
   if (used_slots_ * 2 >= slots_.size()) {
     const std::vector<Slot> old =
         std::exchange(slots_, std::vector<Slot>(std::max<size_t>(64, slots_.size() * 2)));

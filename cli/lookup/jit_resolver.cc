@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "cli/lookup/resolver.h"
@@ -16,6 +18,14 @@ void SetName(std::string_view name, uint64_t offset, uint64_t size, ReplyPrinter
   if (name.empty()) reply.reason = "the JIT code at this address has no name";
 }
 
+void Prefetch(std::span<const std::byte> bytes) {
+  constexpr size_t kCacheLine = 64;
+  constexpr size_t kMostBytes = 8 * kCacheLine;
+  for (size_t at = 0; at < std::min(bytes.size(), kMostBytes); at += kCacheLine)
+    __builtin_prefetch(&bytes[at]);
+  if (!bytes.empty()) __builtin_prefetch(&bytes.back());
+}
+
 class JitDumpResolver final : public Resolver {
  public:
   JitDumpResolver(MappedFile file, JitDump dump, const LookupOptions& options)
@@ -25,34 +35,50 @@ class JitDumpResolver final : public Resolver {
         lines_(options.lines),
         explain_(options.explain) {}
 
+  // Each step is taken for a block of questions, so that their cache misses overlap.
   void Resolve(std::span<const uint64_t> questions, ReplyPrinter& printer) override {
-    Frame frame;
-    std::vector<std::string> explanation;
-    for (const uint64_t question : questions) {
-      const RuntimeAddress address(question);
-      Reply reply = ReplyFor(address);
-      const std::expected<JitHit, JitMiss> hit = dump_.Find(address, time_);
-      if (hit) {
-        const JitFunction& function = *hit->function;
-        SetName(function.name, address - hit->start, function.code.size(), printer, reply);
-        if (const SourceLine* line =
-                lines_ ? LineAt(function.lines, reply.symbol_offset) : nullptr) {
-          frame = {function.name, function.name, line->file, line->line, line->column};
-          reply.frames = {&frame, 1};
-        }
-      } else {
-        reply.reason = Describe(hit.error());
+    constexpr size_t kBlock = 64;
+    std::array<std::expected<JitHit, JitMiss>, kBlock> hits;
+    for (size_t done = 0; done < questions.size(); done += kBlock) {
+      const size_t size = std::min(kBlock, questions.size() - done);
+      for (size_t i = 0; i < size; ++i) {
+        hits[i] = dump_.Find(RuntimeAddress(questions[done + i]), time_);
+        if (hits[i]) Prefetch(std::as_bytes(std::span(hits[i]->function, 1)));
       }
-      if (explain_) {
-        explanation = ExplainHistory(address);
-        if (hit && lines_) explanation.push_back(ExplainLine(*hit->function, reply.symbol_offset));
-        reply.explanation = explanation;
+      for (const auto& hit : std::span(hits).first(size)) {
+        if (!hit) continue;
+        Prefetch(std::as_bytes(std::span(hit->function->name)));
+        if (lines_) Prefetch(std::as_bytes(hit->function->lines));
       }
-      printer.Print(reply);
+      for (size_t i = 0; i < size; ++i)
+        Print(RuntimeAddress(questions[done + i]), hits[i], printer);
     }
   }
 
  private:
+  void Print(RuntimeAddress address, const std::expected<JitHit, JitMiss>& hit,
+             ReplyPrinter& printer) const {
+    Reply reply = ReplyFor(address);
+    Frame frame;
+    if (hit) {
+      const JitFunction& function = *hit->function;
+      SetName(function.name, address - hit->start, function.code.size(), printer, reply);
+      if (const SourceLine* line = lines_ ? LineAt(function.lines, reply.symbol_offset) : nullptr) {
+        frame = {function.name, function.name, line->file, line->line, line->column};
+        reply.frames = {&frame, 1};
+      }
+    } else {
+      reply.reason = Describe(hit.error());
+    }
+    std::vector<std::string> explanation;
+    if (explain_) {
+      explanation = ExplainHistory(address);
+      if (hit && lines_) explanation.push_back(ExplainLine(*hit->function, reply.symbol_offset));
+      reply.explanation = explanation;
+    }
+    printer.Print(reply);
+  }
+
   [[nodiscard]] std::vector<std::string> ExplainHistory(RuntimeAddress address) const {
     constexpr size_t kMaxListed = 20;
     const Timeline& timeline = dump_.timeline();

@@ -42,11 +42,15 @@ bool ReadEntries(const LineRecord& record, const LineContext& context,
 
 bool ReadIntact(const LineRecord& record, const LineContext& context,
                 std::vector<SourceLine>& lines) {
-  return ReadEntries(
-      record, context, lines, [file = std::string_view()](ByteReader& reader) mutable {
-        if (const std::string_view name = reader.CString(); name != jitdump::kSameFile) file = name;
-        return file;
-      });
+  // Equal names in a row share one copy, also across records, so that lookups find it in the cache.
+  std::string_view shared = lines.empty() ? "" : lines.back().file;
+  std::string_view file;
+  return ReadEntries(record, context, lines, [&](ByteReader& reader) {
+    const std::string_view name = reader.CString();
+    if (name == jitdump::kSameFile) return file;
+    if (name != shared) shared = name;
+    return file = shared;
+  });
 }
 
 // V8 names a function `KIND:NAME SCRIPT:LINE:COLUMN`, where NAME and SCRIPT may both hold spaces.
