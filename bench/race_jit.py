@@ -76,15 +76,22 @@ def medians(
     }
 
 
-def check(dump: Path) -> dict[str, int]:
+def describe(dump: Path) -> str:
     report = subprocess.run([SANESYM, "check", "--json", dump], capture_output=True, check=True)
-    counts: dict[str, int] = json.loads(report.stdout)["counts"]
-    return counts
+    return f"{json.loads(report.stdout)['symbols']:,} loads, {dump.stat().st_size / 1e6:.1f} MB"
 
 
 def race_perf(rounds: int) -> None:
+    """Most of perf's time goes into its cache of build IDs, unless the recording has none."""
+    for flags in ("-N", "-N -B"):
+        os.chdir(tempfile.mkdtemp(dir="."))
+        race_recording(flags, rounds)
+        os.chdir("..")
+
+
+def race_recording(flags: str, rounds: int) -> None:
     Path("many.js").write_text(SCRIPT)
-    run_once("perf record -N -B -e cpu-clock:u -k 1 node --perf-prof many.js".split())
+    run_once(f"perf record {flags} -e cpu-clock:u -k 1 node --perf-prof many.js".split())
     (dump,) = Path().glob("jit-*.dump")
     addresses = write_addresses(function_addresses(dump, 100_000), Path("addresses"))
     peer = (
@@ -96,13 +103,12 @@ def race_perf(rounds: int) -> None:
         "jit2elf": [SANESYM, "jit2elf", dump, "-o", "jitted"],
     }
     timings = medians(commands, rounds, addresses)
-    print(f"\nnode: {check(dump)['loads']:,} loads, {dump.stat().st_size / 1e6:.1f} MB\n")
+    print(f"\nperf record {flags} node: {describe(dump)}\n")
     print("| Work | Time | CPU time | Times faster |\n|---|---|---|---|")
     for name, timing in timings.items():
         ratio = timings["perf inject --jit"].seconds / timing.seconds
-        print(
-            f"| {name} | {duration(timing.seconds)} | {duration(timing.cpu_seconds)} | {ratio:.1f} |"
-        )
+        times = f"{duration(timing.seconds)} | {duration(timing.cpu_seconds)}"
+        print(f"| {name} | {times} | {ratio:.1f} |")
 
 
 def write_loads(count: int, arena: int) -> Path:
@@ -139,7 +145,7 @@ def measure_agent(rounds: int) -> None:
     timings = medians({"plain": javac, "agent": [*javac, f"-J-agentpath:{AGENT}"]}, rounds)
     plain, agent = timings["plain"], timings["agent"]
     dump = next(Path(dumps).iterdir())
-    print(f"\njavac: {check(dump)['loads']:,} loads, {dump.stat().st_size / 1e6:.1f} MB\n")
+    print(f"\njavac: {describe(dump)}\n")
     print("| Clock | Without the agent | With it | Cost |\n|---|---|---|---|")
     for clock, before, after in (
         ("wall", plain.seconds, agent.seconds),
