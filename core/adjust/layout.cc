@@ -13,7 +13,9 @@ Location LocationIn(const Segment& segment, uint64_t distance) {
 
 // How well a mapping is explained as a part of the segment; 0 if it is not. All segments may share
 // one page of the file, so holding some of the segment's bytes is not proof.
-int Evidence(const Mapping& mapping, const Segment& segment, uint64_t page_mask) {
+// `reach` is how far the image extends beyond the start of its first segment, and unset for others.
+int Evidence(const Mapping& mapping, const Segment& segment, uint64_t page_mask,
+             std::optional<uint64_t> reach) {
   const uint64_t first = segment.offset.value;
   // If a segment is all zeros but starts in mid-page, ld.so still maps that page of the file.
   if (mapping.size == 0 || (segment.file_size == 0 && first <= mapping.offset.value)) return 0;
@@ -22,7 +24,10 @@ int Evidence(const Mapping& mapping, const Segment& segment, uint64_t page_mask)
   if (mapped_last < first || mapping.offset.value > last) return 0;
   const bool within_its_pages =
       mapping.offset.value >= (first & ~page_mask) && mapped_last <= (last | page_mask);
-  return 4 + (mapping.executable == segment.executable ? 2 : 0) + (within_its_pages ? 1 : 0);
+  // ld.so maps the first segment at the size of the whole image, to reserve the room.
+  const bool reserves_all = reach && mapping.offset.value <= first && mapped_last - first >= *reach;
+  return 4 + (mapping.executable == segment.executable ? 2 : 0) +
+         (within_its_pages || reserves_all ? 1 : 0);
 }
 
 }  // namespace
@@ -74,7 +79,9 @@ std::optional<LoadBias> Layout::FindBias(std::span<const Mapping> mappings) cons
   for (const Mapping& mapping : mappings) {
     std::map<uint64_t, int> best_by_bias;
     for (const Segment& segment : segments_) {
-      const int evidence = Evidence(mapping, segment, page_mask);
+      std::optional<uint64_t> reach;
+      if (&segment == &segments_.front()) reach = segments_.back().extent().last - segment.address;
+      const int evidence = Evidence(mapping, segment, page_mask, reach);
       if (evidence == 0) continue;
       const uint64_t bias = (mapping.start.value - mapping.offset.value) -
                             (segment.address.value - segment.offset.value);
