@@ -151,8 +151,9 @@ std::vector<SearchPath> DebugFinder::ByName(std::string_view named,
   }
   paths.push_back(Beside(referrer, BaseName(named)));
   for (const std::string& directory : search_.debug_dirs) {
-    if (named.starts_with(kSystemDebugDir) && !named.contains("/../")) {
-      paths.push_back(Below({directory}, named.substr(kSystemDebugDir.size())));
+    const std::string_view rest = named.substr(std::min(kSystemDebugDir.size(), named.size()));
+    if (named.starts_with(kSystemDebugDir) && rest.starts_with('/') && !rest.contains("/../")) {
+      paths.push_back(Below({directory}, rest));
     }
     paths.push_back(Below({directory}, BaseName(named)));
   }
