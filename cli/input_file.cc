@@ -32,7 +32,10 @@ Result<InputFile> OpenInput(const std::string& path) {
   if (file && file->bytes().empty() && path.ends_with("kallsyms")) file = MappedFile::Read(path);
   if (!file) return Fail("{}: {}", path, file.error().message);
   for (const Recognizer& recognizer : kRecognizers) {
-    if (recognizer.recognizes(file->bytes())) return InputFile{path, *file, recognizer.format};
+    if (!recognizer.recognizes(file->bytes())) continue;
+    // An image maps its own file, and two mappings of a large one would not fit under `ulimit -v`.
+    const bool is_elf = recognizer.format == FileFormat::kElf;
+    return InputFile{path, is_elf ? MappedFile() : *file, recognizer.format};
   }
   return Fail("{}: not {}{}", path, kKnownFormats, file->bytes().empty() ? ": it is empty" : "");
 }

@@ -14,6 +14,7 @@ enum class FileFormat : uint8_t { kElf, kJitDump, kKallsyms, kPerfMap };
 
 struct InputFile {
   std::string path;
+  // Empty for an ELF file.
   MappedFile contents;
   FileFormat format;
 };

@@ -8,6 +8,7 @@
 #include "cli/labels.h"
 #include "cli/open_image.h"
 #include "cli/open_jit.h"
+#include "core/base/limits.h"
 
 namespace sanesym::cli {
 namespace {
@@ -40,28 +41,40 @@ class Listing {
 
   Result<void> Print(const Row& row) {
     as_json_ ? PrintJson(row) : PrintText(row);
+    if (bytes_left_ < 0) {
+      return Fail("the listing is over the limit of {} bytes, and {} more for each name",
+                  kMaxListedBytes, kMaxListedBytesPerName);
+    }
     return out_.FlushIfLarge();
   }
 
   Result<void> Finish() { return out_.FlushTo(STDOUT_FILENO); }
 
  private:
+  // Names may share their bytes, so a small file can hold terabytes of them.
+  std::string_view Show(std::string_view name) {
+    if (bytes_left_ < 0) return {};
+    const std::string_view rendered = names_.Render(name);
+    bytes_left_ += static_cast<int64_t>(kMaxListedBytesPerName - rendered.size());
+    return rendered;
+  }
+
   void PrintText(const Row& row) {
     const std::string_view type = Label(row.type);
     out_.Hex(row.first, digits_) << '-';
     out_.Hex(row.last, digits_) << ' ' << type << std::string_view("         ").substr(type.size());
-    out_ << OrUnknown(names_.Render(row.name));
+    out_ << OrUnknown(Show(row.name));
     if (row.first != row.start) (out_ << '+').Hex(row.first - row.start);
     if (row.size_inferred) out_ << " (size inferred)";
-    for (const std::string_view alias : row.aliases) out_ << " = " << names_.Render(alias);
+    for (const std::string_view alias : row.aliases) out_ << " = " << Show(alias);
     if (!row.candidates.empty()) out_ << " (ambiguous)";
-    for (const std::string_view name : row.candidates) out_ << " | " << names_.Render(name);
+    for (const std::string_view name : row.candidates) out_ << " | " << Show(name);
     out_ << '\n';
   }
 
   void PrintJsonList(std::string_view key, std::span<const std::string_view> names) {
     json_.Key(key).BeginList();
-    for (const std::string_view name : names) json_.Escaped(names_.Render(name));
+    for (const std::string_view name : names) json_.Escaped(Show(name));
     json_.EndList();
   }
 
@@ -70,7 +83,7 @@ class Listing {
     json_.Key("address").Hex(row.first);
     json_.Key("last").Hex(row.last);
     json_.Key("size").Number(row.last - row.first + 1);
-    json_.Key("symbol").EscapedOrNull(names_.Render(row.name));
+    json_.Key("symbol").EscapedOrNull(Show(row.name));
     json_.Key("symbol_offset").Hex(row.first - row.start);
     json_.Key("size_inferred").Bool(row.size_inferred);
     json_.Key("type").Escaped(Label(row.type));
@@ -83,6 +96,7 @@ class Listing {
 
   int digits_;
   bool as_json_;
+  int64_t bytes_left_ = kMaxListedBytes;
   NameRenderer names_;
   Output out_;
   JsonWriter json_{out_};

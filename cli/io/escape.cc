@@ -66,7 +66,7 @@ void AppendForJson(std::string_view text, Output& out) {
   Output valid;
   AppendUtf8(text, [](unsigned) { return false; }, valid);
   Output quoted;
-  rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>> writer(quoted);
+  rapidjson::Writer<TextBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>> writer(quoted);
   writer.String(valid.GetString(), valid.GetSize());
   // JSON allows DEL as it is, but JSON ends up on terminals too.
   for (const char c : quoted.view().substr(1, quoted.GetSize() - 2)) {

@@ -60,7 +60,7 @@ class JsonWriter {
   }
 
   Output& out_;
-  rapidjson::Writer<rapidjson::StringBuffer> writer_;
+  rapidjson::Writer<TextBuffer> writer_;
 };
 
 }  // namespace sanesym::cli

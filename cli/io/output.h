@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstring>
+#include <new>
 #include <string_view>
 
 #include "core/base/result.h"
@@ -34,8 +35,19 @@ inline char* WriteHex(char* out, uint64_t value, int min_digits = 1) {
   return out + kMaxHexBytes - unused_digits;
 }
 
+// RapidJSON would write through the null pointer that its own allocator returns.
+struct ThrowingAllocator : rapidjson::CrtAllocator {
+  void* Realloc(void* old, size_t old_size, size_t new_size) {
+    void* const memory = CrtAllocator::Realloc(old, old_size, new_size);
+    if (memory == nullptr && new_size != 0) throw std::bad_alloc();
+    return memory;
+  }
+};
+
+using TextBuffer = rapidjson::GenericStringBuffer<rapidjson::UTF8<>, ThrowingAllocator>;
+
 // Text on its way to a file descriptor.
-class Output : public rapidjson::StringBuffer {
+class Output : public TextBuffer {
  public:
   [[nodiscard]] std::string_view view() const { return {stack_.Bottom<char>(), GetSize()}; }
 

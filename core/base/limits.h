@@ -23,8 +23,8 @@ inline constexpr uint64_t kMaxListedBytesPerName = 2048;
 inline constexpr uint64_t kMaxDecompressedBytes = uint64_t{16} << 30;
 // The most that zlib can do. It binds the other formats too, beyond their first megabyte.
 inline constexpr uint64_t kMaxCompressionRatio = 1032;
-// For .gnu_debugdata, all of which becomes symbols at once.
-inline constexpr uint64_t kMaxMiniDebugInfoRatio = 64;
+// For a whole ELF file, such as .gnu_debugdata, much of which becomes symbols at once.
+inline constexpr uint64_t kMaxCompressedFileRatio = 64;
 
 inline constexpr uint64_t kMaxDwarfUnitBytes = UINT32_MAX;
 inline constexpr uint64_t kMaxDwarfAttributes = 255;

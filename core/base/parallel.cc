@@ -1,6 +1,7 @@
 #include "core/base/parallel.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -11,6 +12,21 @@
 #include <vector>
 
 namespace sanesym {
+namespace {
+
+// Each thread reserves 8 MiB of address space for its stack and 64 MiB for malloc. Under
+// `ulimit -v`, all of them together get about a quarter.
+size_t MostHelpers() {
+  constexpr rlim_t kLimitPerHelper = rlim_t{256} << 20;
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return limit.rlim_cur / kLimitPerHelper;
+}
+
+// Of all calls, since they may be nested.
+std::atomic<size_t> running_helpers = 0;
+
+}  // namespace
 
 size_t CoreCount() {
   cpu_set_t allowed;
@@ -34,15 +50,17 @@ void ParallelFor(size_t count, const std::function<void(size_t)>& work) {
   const size_t wanted = count < 2 ? 0 : std::min(count, CoreCount()) - 1;
   std::vector<std::thread> helpers;
   helpers.reserve(wanted);
-  while (helpers.size() < wanted) {
+  while (helpers.size() < wanted && running_helpers < MostHelpers()) {
     try {
       helpers.emplace_back(drain);
+      ++running_helpers;
     } catch (const std::system_error&) {
       break;  // The threads that did start share the work.
     }
   }
   drain();
   for (std::thread& helper : helpers) helper.join();
+  running_helpers -= helpers.size();
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -23,9 +23,9 @@ constexpr std::string_view kXzMagic = "\3757zXZ";
 constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 
-uint64_t LargestOutput(Bytes stream) {
+uint64_t LargestOutput(Bytes stream, uint64_t ratio = kMaxCompressionRatio) {
   constexpr uint64_t kAlwaysAllowed = uint64_t{1} << 20;
-  return std::min(kAlwaysAllowed + stream.size() * kMaxCompressionRatio, kMaxDecompressedBytes);
+  return std::min(kAlwaysAllowed + stream.size() * ratio, kMaxDecompressedBytes);
 }
 
 // One stream keeps only one core busy, and a quarter of its time would go to the kernel clearing
@@ -47,7 +47,7 @@ void FillWithHelp(BigVector<uint8_t>& out, const std::function<void()>& fill) {
 // For a stream that does not state its size.
 Result<void> Grow(BigVector<uint8_t>& out, Bytes stream, std::string_view format) {
   constexpr uint64_t kUsualRatio = 8;
-  const uint64_t limit = LargestOutput(stream);
+  const uint64_t limit = LargestOutput(stream, kMaxCompressedFileRatio);
   if (out.size() == limit)
     return Fail("the {} data holds over the limit of {} bytes", format, limit);
   out.resize(std::min<uint64_t>(limit, 2 * out.size() + kUsualRatio * stream.size() + 1));
@@ -174,7 +174,12 @@ Result<CompressedSection> CompressedSection::FromRest(ByteReader reader, bool is
 Result<BigVector<uint8_t>> CompressedSection::Decompress(uint64_t length) const {
   length = std::min(length, size_);
   if (length == 0) return {};
-  return is_zstd_ ? Unzstd(stream_, size_, length) : Inflate(stream_, size_, length);
+  try {
+    return is_zstd_ ? Unzstd(stream_, size_, length) : Inflate(stream_, size_, length);
+  } catch (const std::bad_alloc&) {
+    // The size is only the file's word, and must not cost the symbols.
+    return Fail("not enough memory for its {} bytes", size_);
+  }
 }
 
 Result<BigVector<uint8_t>> DecompressXz(Bytes stream) {
