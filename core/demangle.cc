@@ -179,7 +179,8 @@ int64_t SuperviseRust(Attempt& attempt) {
   const int64_t start = Nanoseconds(CLOCK_THREAD_CPUTIME_ID);
   attempt.deadline = start + kMaxDemangleNanoseconds;
   const std::string harmless = WithoutLongLifetimeCounts(attempt.name);
-  Attempt rehearsal{.name = harmless.c_str(), .buffer = attempt.buffer, .deadline = attempt.deadline};
+  Attempt rehearsal{
+      .name = harmless.c_str(), .buffer = attempt.buffer, .deadline = attempt.deadline};
   if (harmless == attempt.name || RunRust(rehearsal)) RunRust(attempt);
   return Nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 }

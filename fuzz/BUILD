@@ -14,6 +14,109 @@ cc_library(
     deps = [":require"],
 )
 
+cc_library(
+    name = "debug_data",
+    hdrs = [
+        "frames.h",
+        "parts.h",
+    ],
+    deps = [
+        ":require",
+        "//core/base",
+        "//core/dwarf",
+    ],
+)
+
+cc_library(
+    name = "any_elf",
+    srcs = ["any_elf.cc"],
+    hdrs = ["any_elf.h"],
+    deps = [
+        ":require",
+        "//core:image",
+        "//core/base",
+        "//props:checks",
+    ],
+)
+
+py_test(
+    name = "limits_test",
+    srcs = [
+        "hostile_files.py",
+        "limits_test.py",
+    ],
+    # Sanitizers reserve terabytes of address space.
+    target_compatible_with = select({
+        "//:sanitized": ["@platforms//:incompatible"],
+        "//conditions:default": [],
+    }),
+    deps = ["//cli/tests:support"],
+)
+
+fuzz_target(
+    name = "elf_fuzzer",
+    dictionary = "elf.dict",
+    seed_writer = [
+        "//corpus/seeds:compiled_seeds",
+        "//corpus/seeds:generated_seeds",
+    ],
+    deps = [":any_elf"],
+)
+
+fuzz_target(
+    name = "headers_fuzzer",
+    max_len = 512,
+    seed_writer = "//corpus/seeds:generated_seeds",
+    deps = [
+        ":any_elf",
+        "//core/elf",
+        "//corpus",
+    ],
+)
+
+fuzz_target(
+    name = "generator_fuzzer",
+    max_len = 640,
+    seed_writer = "//corpus/seeds:generated_seeds",
+    deps = [
+        "//corpus",
+        "//props:properties",
+    ],
+)
+
+fuzz_target(
+    name = "sanitizer_fuzzer",
+    max_len = 1024,
+    seed_writer = "//corpus/seeds:generated_seeds",
+    deps = [
+        "//corpus:loose_symbols",
+        "//props:checks",
+    ],
+)
+
+fuzz_target(
+    name = "dwarf_fuzzer",
+    max_len = 4096,
+    seed_writer = "//corpus/seeds:compiled_seeds",
+    deps = [
+        ":debug_data",
+        "//core/dwarf",
+    ],
+)
+
+fuzz_target(
+    name = "debug_files_fuzzer",
+    dictionary = "elf.dict",
+    max_len = 8192,
+    seed_writer = "//corpus/seeds:compiled_seeds",
+    deps = [
+        ":debug_data",
+        "//core:image",
+        "//core:source_lines",
+        "//core/elf",
+    ],
+)
+
 fuzz_target(
     name = "text_fuzzer",
     dictionary = "text.dict",

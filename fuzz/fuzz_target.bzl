@@ -4,19 +4,19 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 _ASSEMBLE_KIT = """
 set -eu
-kit=$1 name=$2 max_len=$3 dictionary=$4 writer=$5
+kit=$1 name=$2 max_len=$3 dictionary=$4 writers=$5
 shift 5
 mkdir -p "$kit/corpus"
 printf '[libfuzzer]\\nmax_len = %s\\n' "$max_len" >"$kit/$name.options"
 [ -z "$dictionary" ] || cp "$dictionary" "$kit/$name.dict"
-[ -z "$writer" ] || "$writer" "$kit/corpus" "$name"
+for writer in $writers; do "$writer" "$kit/corpus" "$name"; done
 [ $# = 0 ] || cp "$@" "$kit/corpus"
 """
 
 def _fuzz_kit_impl(ctx):
     kit = ctx.actions.declare_directory(ctx.label.name)
     stored = [file for file in ctx.files._stored if file.dirname.endswith("/" + ctx.attr.fuzzer)]
-    writer = ctx.attr.seed_writer[DefaultInfo].files_to_run if ctx.attr.seed_writer else None
+    writers = [writer[DefaultInfo].files_to_run for writer in ctx.attr.seed_writers]
     ctx.actions.run_shell(
         command = _ASSEMBLE_KIT,
         arguments = [
@@ -24,10 +24,10 @@ def _fuzz_kit_impl(ctx):
             ctx.attr.fuzzer,
             str(ctx.attr.max_len),
             ctx.file.dictionary.path if ctx.file.dictionary else "",
-            writer.executable.path if writer else "",
+            " ".join([writer.executable.path for writer in writers]),
         ] + [file.path for file in stored],
         inputs = stored + ctx.files.dictionary,
-        tools = [writer] if writer else [],
+        tools = writers,
         outputs = [kit],
         use_default_shell_env = True,
         mnemonic = "FuzzKit",
@@ -42,12 +42,12 @@ fuzz_kit = rule(
         "fuzzer": attr.string(),
         "max_len": attr.int(),
         # Built for the target, not as a tool, so that the generator is compiled only once.
-        "seed_writer": attr.label(executable = True, cfg = "target"),
+        "seed_writers": attr.label_list(cfg = "target"),
         "_stored": attr.label_list(default = ["//corpus/findings", "//corpus/seeds"]),
     },
 )
 
-def fuzz_target(name, deps, seed_writer = None, dictionary = None, max_len = 16384):
+def fuzz_target(name, deps, seed_writer = [], dictionary = None, max_len = 16384):
     """Makes the libFuzzer program NAME, its corpus NAME_kit and the replay test NAME_test.
 
     The files in corpus/seeds/NAME/ and corpus/findings/NAME/ join the corpus by themselves.
@@ -55,7 +55,8 @@ def fuzz_target(name, deps, seed_writer = None, dictionary = None, max_len = 163
     Args:
       name: ends in `_fuzzer`. NAME.cc defines `LLVMFuzzerTestOneInput`.
       deps: of NAME.cc. No prebuilt C++ library may be among them, since OSS-Fuzz uses libc++.
-      seed_writer: a program, run as `PROGRAM FOLDER NAME`, that fills FOLDER with seeds.
+      seed_writer: a program, run as `PROGRAM FOLDER NAME`, that fills FOLDER with seeds, or a
+        list of such programs.
       dictionary: a libFuzzer dictionary.
       max_len: the longest input to try.
     """
@@ -77,7 +78,7 @@ def fuzz_target(name, deps, seed_writer = None, dictionary = None, max_len = 163
         dictionary = dictionary,
         fuzzer = name,
         max_len = max_len,
-        seed_writer = seed_writer,
+        seed_writers = seed_writer if type(seed_writer) == "list" else [seed_writer],
     )
     cc_test(
         name = name + "_test",

@@ -1,3 +1,5 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
 package(default_visibility = ["//fuzz:__subpackages__"])
 
 # Seeds that no program writes, in a folder named after their fuzz target.
@@ -9,4 +11,19 @@ filegroup(
 py_binary(
     name = "text_seeds",
     srcs = ["text_seeds.py"],
+)
+
+py_binary(
+    name = "compiled_seeds",
+    srcs = ["compiled_seeds.py"],
+)
+
+cc_binary(
+    name = "generated_seeds",
+    srcs = ["generated_seeds.cc"],
+    deps = [
+        "//corpus",
+        "//corpus:choices",
+        "//corpus:scenarios",
+    ],
 )

@@ -1,0 +1,130 @@
+// A program with its debug files, each a part of the input, laid out in a sysroot on disk. This
+// covers finding them, checking their identity and decompressing them.
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "core/elf/identity.h"
+#include "core/image.h"
+#include "core/source_lines.h"
+#include "fuzz/frames.h"
+#include "fuzz/parts.h"
+#include "fuzz/require.h"
+
+namespace sanesym::fuzz {
+namespace {
+
+// By the number of the part. corpus/seeds/compiled_seeds.py has the same list.
+constexpr auto kPaths = std::to_array<std::string_view>({
+    "/bin/a",
+    "/bin/a.debug",
+    "/bin/a.dwo",
+    "/bin/a.dwp",
+    "/usr/lib/debug/.build-id/01/02.debug",
+    "/extra/common",
+    "/cache/0102/debuginfo",
+});
+
+class Sysroot {
+ public:
+  Sysroot() {
+    const char* parent = std::getenv("TMPDIR");
+    std::string made = std::string(parent != nullptr ? parent : "/tmp") + "/sanesym-fuzz-XXXXXX";
+    std::array<char, PATH_MAX> real;
+    Require(mkdtemp(made.data()) != nullptr && realpath(made.c_str(), real.data()) != nullptr,
+            "a temporary folder can be made");
+    path_ = real.data();
+    for (const std::string_view file : kPaths) {
+      for (size_t slash = 0; (slash = file.find('/', slash + 1)) != std::string_view::npos;) {
+        mkdir(Below(file.substr(0, slash)).c_str(), S_IRWXU);
+      }
+    }
+  }
+  Sysroot(const Sysroot&) = delete;
+  Sysroot& operator=(const Sysroot&) = delete;
+  ~Sysroot() {
+    const auto remove = [](const char* path, const struct stat*, int, FTW*) {
+      return std::remove(path);
+    };
+    nftw(path_.c_str(), remove, /*descriptors=*/8, FTW_DEPTH | FTW_PHYS);
+  }
+
+  [[nodiscard]] std::string Below(std::string_view rest) const { return path_ + std::string(rest); }
+
+  void Fill(Bytes input) const {
+    const auto parts = SplitParts(input, kPaths.size());
+    for (size_t number = 0; number < parts.size(); ++number) {
+      const std::string path = Below(kPaths[number]);
+      unlink(path.c_str());
+      if (parts[number].empty()) continue;
+      std::FILE* const file = std::fopen(path.c_str(), "wb");
+      Require(file != nullptr &&
+                  std::fwrite(parts[number].data(), parts[number].size(), 1, file) == 1 &&
+                  std::fclose(file) == 0,
+              "a temporary file can be written");
+    }
+  }
+
+ private:
+  std::string path_;
+};
+
+void CheckIdentity(const ElfFile& ran, const ElfFile& debug) {
+  if (!BuildId(ran).empty() && !BuildId(debug).empty()) {
+    return Require(std::ranges::equal(BuildId(ran), BuildId(debug)), "the build IDs match");
+  }
+  const std::optional<DebugLink> link = ReadDebugLink(ran);
+  Require(link && link->crc == DebugLinkCrc(debug.bytes()), "the debug link's checksum matches");
+}
+
+// The kernel confines paths under the sysroot. Those under a debug directory have no such help.
+void CheckAttempts(std::span<const Attempt> attempts, const Sysroot& root) {
+  for (const Attempt& attempt : attempts) {
+    Require(attempt.path.starts_with(root.Below("/")), "only the given folders are searched");
+    Require(!attempt.path.starts_with(root.Below("/extra/../")), "no path leaves its folder");
+  }
+}
+
+void Check(Bytes input) {
+  static const Sysroot root;
+  root.Fill(input);
+  const OpenOptions options{{root.Below(""), {root.Below("/extra")}, root.Below("/cache")}};
+  const Result<Image> image = Image::Open(root.Below(kPaths[0]), options);
+  if (!image) return;
+  if (image->debug_file() != nullptr) CheckIdentity(image->file().elf, image->debug_file()->elf);
+  CheckAttempts(image->debug_attempts(), root);
+
+  const SourceLines lines(*image);
+  std::vector<Frame> frames;
+  constexpr size_t kMaxRanges = 16;
+  for (RangeId id = 0; id < std::min(image->symbols().size(), kMaxRanges); ++id) {
+    const Extent range = image->symbols()[id].range;
+    const ElfAddress middle = range.first + (range.last - range.first) / 2;
+    lines.Prepare({&middle, 1});
+    lines.Lookup(middle, frames);
+    CheckFrames(frames);
+
+    if (id != 0) continue;
+    const Result<Image> focused = Image::Open(root.Below(kPaths[0]), {options.debug, range});
+    Require(focused.has_value(), "a focus does not keep a file from opening");
+    const SourceLines focused_lines(*focused);
+    focused_lines.Lookup(middle, frames);
+    CheckFrames(frames);
+  }
+  CheckAttempts(lines.attempts(), root);
+  for (const std::string& fault : lines.damage()) Require(!fault.empty(), "damage is described");
+}
+
+}  // namespace
+}  // namespace sanesym::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  sanesym::fuzz::Check({data, size});
+  return 0;
+}
