@@ -33,7 +33,7 @@ const EventInfo& Describe(Event event) {
       {"isa-bit-cleared", kRepaired, kRoutine, "bit 0 selected an instruction set"},
       {"descriptor-followed", kRepaired, kRoutine, "named a descriptor, and now names the code"},
       {"descriptor-size", kRepaired, kRoutine, "had its descriptor's size, and now the code's"},
-      {"size-past-section", kRepaired, kDamage, "its size runs past its section and is ignored"},
+      {"size-past-section", kRepaired, kDamage, "its size runs past its section"},
       {"smaller-at-same-start", kRepaired, kOverlap, "a larger symbol has the same start"},
       {"trimmed", kRepaired, kOverlap, "a later symbol takes its end"},
       {"split", kRepaired, kOverlap, "resumes after a nested symbol"},

@@ -117,9 +117,7 @@ class Toolchains(ScratchTest):
         self.check("powerpc64-linux-gnu", ALL_LINKERS, "-mlittle-endian -mabi=elfv2")
 
     def test_riscv(self):
-        self.check("riscv64-linux-gnu", "bfd lld")
-        # mold 1.10 shortens code without changing its symbols' sizes.
-        self.check("riscv64-linux-gnu", "mold", "-mno-relax")
+        self.check("riscv64-linux-gnu", "bfd lld mold")
 
     def test_s390x(self):
         self.check("s390x-linux-gnu", ALL_LINKERS, padding=6)
