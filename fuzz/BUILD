@@ -118,6 +118,21 @@ fuzz_target(
 )
 
 fuzz_target(
+    name = "kallsyms_fuzzer",
+    max_len = 4096,
+    deps = [
+        "//core/process",
+        "//props:checks",
+    ],
+)
+
+fuzz_target(
+    name = "maps_fuzzer",
+    max_len = 4096,
+    deps = ["//core/process"],
+)
+
+fuzz_target(
     name = "text_fuzzer",
     dictionary = "text.dict",
     max_len = 4096,

@@ -79,6 +79,7 @@ cc_test(
         "//corpus:choices",
         "//corpus:jit_history",
         "//corpus:loose_symbols",
+        "//props/process",
         "//third_party:gtest",
         "//third_party:rapidcheck",
     ],

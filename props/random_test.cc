@@ -11,6 +11,7 @@
 #include "corpus/generator.h"
 #include "corpus/loose_symbols.h"
 #include "props/jit_properties.h"
+#include "props/process/checks.h"
 #include "props/properties.h"
 #include "props/symbol_checks.h"
 
@@ -93,6 +94,23 @@ TEST(Random, JitHistories) {
 }
 
 TEST(Random, Timelines) { ForAllStreams("timelines", CheckTimeline); }
+
+TEST(Random, AddressSpaces) {
+  ForAllStreams("mappings over time", [](Bytes stream) {
+    const corpus::ProcessHistory history = corpus::GenerateHistory(stream);
+    return CheckHistory(history).or_else([&] { return CheckMapsText(history); });
+  });
+  ForAllStreams("loaded images", [](Bytes stream) -> Failure {
+    const corpus::Model model = corpus::Generate(stream);
+    const Failure failure = CheckLoads(Link(model).value());
+    return failure ? "loads: " + *failure + '\n' + Describe(model) : Failure();
+  });
+}
+
+TEST(Random, KernelLists) {
+  ForAllStreams("kallsyms",
+                [](Bytes stream) { return CheckKernel(corpus::GenerateKernel(stream)); });
+}
 
 }  // namespace
 }  // namespace sanesym::props

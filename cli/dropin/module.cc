@@ -1,15 +1,28 @@
 #include "cli/dropin/module.h"
 
+#include <algorithm>
+
 namespace sanesym::cli {
 
-ElfAddress Module::Place(uint64_t stated) const {
+Module::Module(Image image) : image_(std::move(image)), lines_(image_) {
+  constexpr size_t kMaxDataSections = 256;
   const ElfFile& file = image_.file().elf;
-  if (!file.has_made_up_addresses()) return ElfAddress(stated);
-  for (const bool code : {true, false}) {
-    for (const Segment& section : file.segments()) {
-      if (section.executable != code || stated >= section.memory_size) continue;
-      if (code || SymbolAt(section.address + stated)) return section.address + stated;
+  if (!file.has_made_up_addresses()) return;
+  for (const Segment& section : file.segments()) {
+    if (!section.executable) {
+      if (data_.size() < kMaxDataSections) data_.push_back(section.extent());
+    } else if (code_.empty() || section.memory_size > code_.back().size()) {
+      code_.push_back(section.extent());
     }
+  }
+}
+
+ElfAddress Module::Place(uint64_t stated) const {
+  if (!image_.file().elf.has_made_up_addresses()) return ElfAddress(stated);
+  const auto code = std::ranges::upper_bound(code_, stated, {}, &Extent::size);
+  if (code != code_.end()) return code->first + stated;
+  for (const Extent section : data_) {
+    if (stated < section.size() && SymbolAt(section.first + stated)) return section.first + stated;
   }
   return kAllAddresses.last;
 }

@@ -15,7 +15,7 @@ namespace sanesym::cli {
 // An image as the drop-in commands ask it. Thread-safe.
 class Module {
  public:
-  explicit Module(Image image) : image_(std::move(image)), lines_(image_) {}
+  explicit Module(Image image);
 
   [[nodiscard]] const Image& image() const { return image_; }
   void Prepare(std::span<const ElfAddress> addresses) const { lines_.Prepare(addresses); }
@@ -42,6 +42,9 @@ class Module {
 
   Image image_;
   SourceLines lines_;
+  // Of a relocatable file: each code section that is longer than all before it, and the data.
+  std::vector<Extent> code_;
+  std::vector<Extent> data_;
   mutable std::once_flag names_once_;
   mutable std::unordered_map<std::string_view, std::optional<ElfAddress>> address_by_name_;
 };

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "process",
@@ -36,5 +36,18 @@ cc_library(
         "//core/index",
         "//core/jit",
         "//core/sanitize",
+    ],
+)
+
+cc_test(
+    name = "process_test",
+    size = "small",
+    srcs = ["process_test.cc"],
+    copts = ["-O0"],
+    linkopts = ["-Wl,--build-id=md5"],
+    deps = [
+        ":process",
+        "//core/elf",
+        "//third_party:gtest",
     ],
 )

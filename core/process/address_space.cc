@@ -108,6 +108,8 @@ Resolution InMappedFile(const Tree& tree, const Piece& piece, RuntimeAddress add
 // A loader maps the zero-filled end of a segment as anonymous memory, right after the file's part.
 std::optional<Resolution> InTailOfBss(const Tree& tree, const Piece& anonymous,
                                       RuntimeAddress address) {
+  // Recordings show no munmap, so JIT code may seem to lie in the .bss of a library that is gone.
+  if (anonymous.value->mapping.executable) return std::nullopt;
   const Piece* piece = &anonymous;
   for (int steps = 0; piece->value->kind != Area::Kind::kFile; ++steps) {
     piece = tree.Before(*piece);

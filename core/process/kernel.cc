@@ -188,9 +188,9 @@ class Kernel::State {
     Resolution found{.kind = Resolution::Kind::kKernelList,
                      .object = module == nullptr ? kKernelName : module->label};
     if (!list()) {
-      found.reason = module != nullptr ? why_no_module(*module)
+      found.reason = module != nullptr ? WhyNoModule(*module)
                      : slide()         ? "outside vmlinux and all known modules"
-                                       : std::string_view(why_no_symbols());
+                                       : std::string_view(WhyNoSymbols());
       return found;
     }
     const ElfAddress listed =
@@ -217,12 +217,12 @@ class Kernel::State {
     });
   }
 
-  static std::string_view why_no_module(const Module& module) {
+  static std::string_view WhyNoModule(const Module& module) {
     if (module.file->image() == nullptr) return module.file->refusal();
     return "where this part of the module lay is not known";
   }
 
-  const std::string& why_no_symbols() const {
+  const std::string& WhyNoSymbols() const {
     return why_no_symbols_.Get(
         [&] { return fmt::format("{}; {}", slide().error().message, list().error().message); });
   }

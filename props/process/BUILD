@@ -1,0 +1,15 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "process",
+    srcs = ["checks.cc"],
+    hdrs = ["checks.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "//core/base",
+        "//core/process",
+        "//corpus",
+        "//corpus/process",
+        "//props:checks",
+    ],
+)

@@ -1,0 +1,161 @@
+#include "props/process/checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "core/process/address_space.h"
+#include "core/process/kallsyms.h"
+#include "core/process/live_process.h"
+#include "corpus/loader.h"
+#include "corpus/truth.h"
+
+namespace sanesym::props {
+namespace {
+
+using corpus::kHistoryPages;
+using corpus::kPageBytes;
+using corpus::Loader;
+using corpus::ProcessEvent;
+
+using Pages = std::array<std::string_view, kHistoryPages>;
+
+// A child has, until it changes, what its parent had at the fork.
+std::vector<Pages> Replay(const corpus::ProcessHistory& history, uint64_t time) {
+  std::vector<Pages> latest(1);
+  std::vector<Pages> then(1);
+  for (const ProcessEvent& event : history.events) {
+    Pages pages = latest[event.process];
+    if (event.kind == ProcessEvent::kFork) {
+      latest.push_back(pages);
+      then.push_back(pages);
+      continue;
+    }
+    if (event.kind == ProcessEvent::kExec) {
+      pages = {};
+    } else {
+      std::fill_n(&pages[(event.mapping.start - history.first_page) / kPageBytes],
+                  event.mapping.size / kPageBytes, event.path);
+    }
+    latest[event.process] = pages;
+    if (event.time <= time) then[event.process] = pages;
+  }
+  return then;
+}
+
+void MapImage(const corpus::Linked& linked, const CachedFile& file, Loader loader, LoadBias bias,
+              AddressSpace& space) {
+  const uint64_t page = linked.model.program.page_size;
+  const std::vector<Mapping> mappings = Load(linked, loader, page, bias);
+  for (const Mapping& mapping : mappings) space.Map(0, mapping, file);
+  for (const Segment& segment : linked.segments) {
+    const RuntimeAddress end = bias.ToRuntime(segment.extent().last) + 1;
+    RuntimeAddress tail = bias.ToRuntime(segment.address + segment.file_size);
+    const bool is_skipped = segment.file_size == 0 && loader == Loader::kKernel;
+    tail.value = (tail.value + (is_skipped ? 0 : page - 1)) & -page;
+    if (tail < end) space.Map(0, {.mapping = {tail, (end - tail + page - 1) & -page}});
+  }
+}
+
+}  // namespace
+
+Failure CheckHistory(const corpus::ProcessHistory& history) {
+  FileCache files;
+  std::vector<AddressSpace> spaces;
+  spaces.emplace_back(files);
+  for (const ProcessEvent& event : history.events) {
+    AddressSpace& space = spaces[event.process];
+    if (event.kind == ProcessEvent::kMap)
+      space.Map(event.time, {event.mapping, true, {event.path}});
+    if (event.kind == ProcessEvent::kExec) space.Exec(event.time);
+    if (event.kind == ProcessEvent::kFork) spaces.push_back(space.Fork());
+  }
+  for (uint64_t time = 0; !history.events.empty() && time <= history.events.back().time; ++time) {
+    const std::vector<Pages> truth = Replay(history, time);
+    for (size_t process = 0; process < spaces.size(); ++process) {
+      for (uint64_t edge = 0; edge < 2 * kHistoryPages; ++edge) {
+        const RuntimeAddress address = history.first_page + (edge + 1) / 2 * kPageBytes - edge % 2;
+        const std::string_view found = spaces[process].Lookup(address, time).object;
+        if (found == truth[process][edge / 2]) continue;
+        return fmt::format("at time {}, process {} has `{}` at {:#x}, but in truth `{}`", time,
+                           process, found, address.value, truth[process][edge / 2]);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Failure CheckMapsText(const corpus::ProcessHistory& history) {
+  for (const ProcessEvent& event : history.events) {
+    // No process has the last page, whose end could not be printed.
+    if (!CheckedAdd(event.mapping.start.value, event.mapping.size)) continue;
+    const std::string line = corpus::MapsLine(event.mapping, event.path);
+    const auto regions = ParseProcessMaps(line + line);
+    if (!regions || regions->size() != 2 || regions->back().file.path != event.path ||
+        corpus::MapsLine(regions->back().mapping, event.path) != line) {
+      return "this line is not read back as it was: " + line;
+    }
+  }
+  return std::nullopt;
+}
+
+Failure CheckLoads(const corpus::Linked& linked) {
+  if (!linked.model.notation.has_program_headers()) return std::nullopt;
+  FileCache files({.debug = {.debuginfod_cache = ""}});
+  const CachedFile& file = files.Add("image", [&](FileHunt& hunt) {
+    hunt.TryBytes("image", linked.bytes, [](const OpenedElf& /*file*/) { return Result<void>(); });
+  });
+  const uint64_t page = linked.model.program.page_size;
+  const uint64_t first = linked.segments.front().address.value & -page;
+  const uint64_t span = (linked.segments.back().extent().last.value | (page - 1)) - first + 1;
+  const std::array biases{LoadBias{0x7f0000000000 - first},
+                          LoadBias{0x7f0000000000 - first + span}};
+  const std::vector<corpus::Probe> probes = Probes(linked);
+  for (const Loader loader : {Loader::kKernel, Loader::kLdSo, Loader::kLdSoCalls}) {
+    AddressSpace space(files);
+    for (const LoadBias bias : biases) MapImage(linked, file, loader, bias, space);
+    for (const LoadBias bias : biases) {
+      for (const corpus::Probe& probe : probes) {
+        const Resolution found = space.Lookup(bias.ToRuntime(probe.address));
+        const auto name = found.symbol ? std::optional(found.symbol->name()) : std::nullopt;
+        if (found.address == probe.address && probe.Judge(name) == corpus::Verdict::kRight)
+          continue;
+        return fmt::format("with loader {} and bias {:#x}, {:#x} comes back as {:#x} ({})",
+                           std::to_underlying(loader), bias.value, probe.address.value,
+                           found.address.value_or(ElfAddress()).value, name.value_or(found.reason));
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Failure CheckKernel(const corpus::KernelModel& kernel) {
+  const Bytes text = AsBytes(kernel.kallsyms);
+  if (!Kallsyms::Recognizes(text)) return "the list is not recognized:\n" + kernel.kallsyms;
+  const Result<Kallsyms> list = Kallsyms::Parse(text, ParseModuleList(kernel.modules));
+  if (!list) return list.error().message;
+  const auto name_at = [&](uint64_t address) {
+    const RangeId id = list->symbols().Find(ElfAddress(address));
+    return id == kNoRange ? std::string_view() : list->symbols()[id].name();
+  };
+  const auto fail = [&](uint64_t address, std::string_view truth) {
+    return fmt::format("{:#x} is `{}`, but in truth {}, in\n{}{}", address, name_at(address), truth,
+                       kernel.kallsyms, kernel.modules);
+  };
+  for (const corpus::KernelEntity& entity : kernel.entities) {
+    for (const uint64_t address : {entity.start, entity.start + entity.size - 1}) {
+      if (name_at(address) != entity.name || list->ModuleAt(ElfAddress(address)) != entity.module) {
+        return fail(address, entity.name + entity.module);
+      }
+    }
+  }
+  for (const uint64_t address : kernel.holes) {
+    if (!name_at(address).empty()) return fail(address, "a hole");
+  }
+  return std::nullopt;
+}
+
+}  // namespace sanesym::props
