@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Builds every fuzz target into $OUT, for OSS-Fuzz and ClusterFuzzLite. fuzz/check tests it.
+# Builds the named fuzz targets, or all, into $OUT. fuzz/check tests this.
 set -euo pipefail
 cd "$SRC/sanesym"
 # shellcheck source=fuzz/common.sh
 source fuzz/common.sh
 
-listed=$(list_fuzzers)
+listed=$(list_fuzzers "$@")
 mapfile -t fuzzers <<<"$listed"
 
 # Seeds are written by ordinary programs, which need no instrumentation.

@@ -100,12 +100,12 @@ class Corrupter {
     const uint64_t at = place(entry) + table.FieldOffset(field);
     const uint64_t old = Read(at, size);
     const uint64_t neighbour = Read(place(number) + table.FieldOffset(field), size);
-    const int64_t little = static_cast<int8_t>(number >> 8);
+    const uint64_t little = SignExtend(number >> 8 & 0xff, 8);
     const std::array<uint64_t, 9> values = {
         old,
         number,
         old + little,
-        static_cast<uint64_t>(little),
+        little,
         little - old,
         bytes_.size() + little,
         neighbour + little,

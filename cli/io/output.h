@@ -36,12 +36,13 @@ inline char* WriteHex(char* out, uint64_t value, int min_digits = 1) {
 }
 
 // RapidJSON would write through the null pointer that its own allocator returns.
-struct ThrowingAllocator : rapidjson::CrtAllocator {
-  void* Realloc(void* old, size_t old_size, size_t new_size) {
-    void* const memory = CrtAllocator::Realloc(old, old_size, new_size);
+struct ThrowingAllocator {
+  static void* Realloc(void* old, size_t old_size, size_t new_size) {
+    void* const memory = rapidjson::CrtAllocator().Realloc(old, old_size, new_size);
     if (memory == nullptr && new_size != 0) throw std::bad_alloc();
     return memory;
   }
+  static void Free(void* memory) { rapidjson::CrtAllocator::Free(memory); }
 };
 
 using TextBuffer = rapidjson::GenericStringBuffer<rapidjson::UTF8<>, ThrowingAllocator>;

@@ -20,6 +20,14 @@ NAMES = [
     b"_RINvNtC3std3mem4swapTlRShEB2_E",
     b"_RINvC1a1fFG_RL0_hEuKj1f_DNtC1a1Tp1XlEL_E",
     b"_RNvC1au8gdel_5qa",
+    # These are supervised: by their references, their output, their length and a count of lifetimes.
+    b"_Z1fIJidEEv" + b"DpT_" * 10,
+    b"_Z1f4pairI" + b"S_I" * 10 + b"iiE" + b"".join(b"S%d_E" % level for level in range(10)),
+    b"_Z1f900" + b"x" * 900 + b"S_" * 16 + b"a" * 70,
+    b"_ZN" + b"9namespace" * 110 + b"1fEv",
+    b"_RINvC1a1fTTTTTuBc_EBb_EBa_EB9_EB8_EE",
+    b"_RNvMINtC1a1bFGzzzzzzzzzz_EuEu1f",
+    b"_RNvC1a12CFGBuilder_x",
     b'\x1b[2J"quoted"\\\n\x7f',
     b"\xff\xc2\x9b\xe2\x80\xae\xed\xa0\x80\xf0\x9f\x98\x80",
 ]
