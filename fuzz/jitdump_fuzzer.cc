@@ -30,7 +30,8 @@ bool IsConvertible(const JitDump& dump, const JitFunction& function) {
   const uint32_t machine = dump.header().machine;
   uint64_t all_offsets = function.code.size();
   for (const SourceLine& line : function.lines) all_offsets |= line.offset;
-  if ((machine == EM_ARM || machine == EM_MIPS) && all_offsets % 2 != 0) return false;
+  const bool has_isa_bit = machine == EM_ARM || machine == EM_MIPS || machine == EM_MIPS_RS3_LE;
+  if (has_isa_bit && all_offsets % 2 != 0) return false;
   return !function.code.empty() && machine <= UINT16_MAX;
 }
 

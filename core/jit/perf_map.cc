@@ -72,7 +72,7 @@ Result<std::vector<PerfMapEntry>> ReadEntries(std::string_view text, PerfMapFind
       break;  // It may well be the first bytes of an entry.
     } else if (name_is_open && !StartsLikeEntry(line)) {
       std::string_view& name = entries.back().name;
-      name = std::string_view(name.data(), line.data() + line.size()).substr(0, kMaxNameBytes);
+      name = std::string_view(name.begin(), line.end()).substr(0, kMaxNameBytes);
       ++findings.continued_lines;
     } else {
       name_is_open = false;
