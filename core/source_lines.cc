@@ -16,9 +16,12 @@ namespace {
 
 // Sections are the tighter bound: a segment of code may begin with the headers, at address 0.
 std::vector<Extent> CodeOf(const ElfFile& file) {
+  // In debug data, the two addresses above this mean discarded code, whatever lies there.
+  const ElfAddress highest(file.max_address() - 2);
   std::vector<Extent> code;
   for (const ElfSection& section : file.sections()) {
-    if (section.executable() && section.extent) code.push_back(*section.extent);
+    if (!section.executable() || !section.extent || section.extent->first > highest) continue;
+    code.push_back({section.extent->first, std::min(section.extent->last, highest)});
   }
   return code;
 }

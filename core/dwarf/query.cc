@@ -62,8 +62,8 @@ Query::Support Query::Weigh(const FunctionClaim& claim) {
     if (!in_doubt) return Support::kUndisputed;
     // A symbol that covers the start but not this address is some other function.
     if (program_.SymbolAt(ElfAddress(range.begin))) return Support::kRefuted;
-    if (!IsLowTombstone(range.begin)) return Support::kUndisputed;
-    return program_.HasSymbolTable() ? Support::kRefuted : Support::kUnproven;
+    if (program_.HasSymbolTable()) return Support::kRefuted;
+    return IsLowTombstone(range.begin) ? Support::kUnproven : Support::kUndisputed;
   }
 
   const bool same_start = symbol->extent.first.value == range.begin;
@@ -74,9 +74,11 @@ Query::Support Query::Weigh(const FunctionClaim& claim) {
   if (names_it(symbol->name)) {
     return !in_doubt || (same_start && same_end) ? Support::kExact : Support::kNamed;
   }
-  // All discarded functions start at 0, so there the start proves nothing.
-  if (same_start &&
-      (!IsLowTombstone(range.begin) || program_.AnyAlias(ElfAddress(address_), names_it))) {
+  // Most discarded functions start at 0, so there the extent proves nothing. Those that keep their
+  // offsets can share a symbol's start by chance.
+  const bool fits =
+      !IsLowTombstone(range.begin) && (!in_doubt || same_end || symbol->size_is_inferred);
+  if (same_start && (fits || program_.AnyAlias(ElfAddress(address_), names_it))) {
     return Support::kSameStart;
   }
   return in_doubt ? Support::kRefuted : Support::kUndisputed;
