@@ -50,6 +50,49 @@ cc_library(
 )
 
 cc_library(
+    name = "debug_image",
+    srcs = [
+        "debug_generator.cc",
+        "debug_image.cc",
+        "debug_sections.cc",
+        "debug_sections.h",
+    ],
+    hdrs = [
+        "debug_image.h",
+        "debug_model.h",
+    ],
+    deps = [
+        ":choices",
+        ":corpus",
+        "//core/base",
+        "//core/elf:writer",
+        "//core/jit:dwarf_encoding",
+        "//third_party:libdeflate",
+        "//third_party:zstd",
+    ],
+)
+
+cc_library(
+    name = "stubs",
+    srcs = ["stubs.cc"],
+    hdrs = ["stubs.h"],
+    deps = [
+        ":choices",
+        ":corpus",
+        "//core/base",
+    ],
+)
+
+cc_library(
+    name = "debug_scenarios",
+    hdrs = ["debug_scenarios.h"],
+    deps = [
+        ":debug_image",
+        ":stubs",
+    ],
+)
+
+cc_library(
     name = "loose_symbols",
     srcs = ["loose_symbols.cc"],
     hdrs = ["loose_symbols.h"],

@@ -63,6 +63,21 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "debug_properties",
+    srcs = ["debug_properties.cc"],
+    hdrs = ["debug_properties.h"],
+    deps = [
+        ":checks",
+        "//core:image",
+        "//core:source_lines",
+        "//core/file:output_directory",
+        "//corpus:choices",
+        "//corpus:debug_image",
+        "//corpus:stubs",
+    ],
+)
+
 # The tests' own code needs no speed, and the frameworks' templates are slow to optimise.
 UNOPTIMISED = ["-O0"]
 
@@ -73,6 +88,7 @@ cc_test(
     env = {"RC_PARAMS": "seed=1 max_success=2000"},
     deps = [
         ":checks",
+        ":debug_properties",
         ":jit_properties",
         ":properties",
         "//corpus",

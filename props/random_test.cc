@@ -6,10 +6,12 @@
 #include <array>
 #include <cstdlib>
 #include <functional>
+#include <map>
 
 #include "corpus/choices.h"
 #include "corpus/generator.h"
 #include "corpus/loose_symbols.h"
+#include "props/debug_properties.h"
 #include "props/jit_properties.h"
 #include "props/process/checks.h"
 #include "props/properties.h"
@@ -75,6 +77,53 @@ TEST(Random, Images) {
     fmt::print("{:>26} {:>7} images\n", name, images_with[quirk]);
     EXPECT_GT(images_with[quirk], 0U) << name << " was never generated";
   }
+}
+
+// Counts the images that have each quirk, and fails if none had one of them.
+class QuirkCounts {
+ public:
+  void Add(const auto& names) {
+    for (const auto& name : names) ++images_with_[std::string(name)];
+  }
+
+  void Require(const auto& names) {
+    if (testing::Test::HasFailure() || IsReplay()) return;
+    for (const auto& name : names) {
+      const size_t images = images_with_[std::string(name)];
+      fmt::print("{:>26} {:>7} images\n", name, images);
+      EXPECT_GT(images, 0U) << name << " was never generated";
+    }
+  }
+
+ private:
+  std::map<std::string, size_t> images_with_;
+};
+
+TEST(Random, Lines) {
+  std::string scratch = testing::TempDir() + "sanesym-XXXXXX";
+  ASSERT_NE(mkdtemp(scratch.data()), nullptr);
+  QuirkCounts counts;
+  ForAllStreams("images with lines", [&](Bytes stream) -> Failure {
+    const Result<corpus::ImageWithLines> image = corpus::GenerateImageWithLines(stream);
+    if (!image) return "opens: " + image.error().message;
+    counts.Add(QuirksOf(*image));
+    const Failure failure = CheckImageWithLines(*image, scratch);
+    return failure ? *failure + '\n' + Describe(image->model) : Failure();
+  });
+  counts.Require(corpus::DebugQuirks());
+}
+
+TEST(Random, Stubs) {
+  QuirkCounts counts;
+  ForAllStreams("images with stubs", [&](Bytes stream) -> Failure {
+    const corpus::StubModel model = corpus::GenerateStubModel(stream);
+    const Result<corpus::ImageWithStubs> image = MakeImageWithStubs(model);
+    if (!image) return "opens: " + image.error().message;
+    counts.Add(QuirksOf(model));
+    const Failure failure = CheckImageWithStubs(*image);
+    return failure ? *failure + '\n' + Describe(image->linked.model) : Failure();
+  });
+  counts.Require(corpus::StubQuirks());
 }
 
 TEST(Random, LooseSymbols) {

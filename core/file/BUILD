@@ -30,6 +30,7 @@ cc_library(
     visibility = [
         "//cli:__subpackages__",
         "//corpus:__subpackages__",
+        "//props:__pkg__",
     ],
     deps = ["//core/base"],
 )

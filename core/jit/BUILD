@@ -35,10 +35,17 @@ cc_library(
 )
 
 cc_library(
+    name = "dwarf_encoding",
+    hdrs = ["dwarf_encoding.h"],
+    deps = ["//core/elf:writer"],
+)
+
+cc_library(
     name = "dwarf_writer",
     srcs = ["dwarf_writer.cc"],
     hdrs = ["dwarf_writer.h"],
     deps = [
+        ":dwarf_encoding",
         ":format",
         "//core/base",
         "//core/elf:writer",

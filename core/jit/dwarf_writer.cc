@@ -2,10 +2,11 @@
 
 #include <dwarf.h>
 
-#include <initializer_list>
 #include <map>
 #include <utility>
 #include <vector>
+
+#include "core/jit/dwarf_encoding.h"
 
 namespace sanesym {
 namespace {
@@ -13,25 +14,6 @@ namespace {
 constexpr uint16_t kDwarfVersion = 4;
 constexpr uint8_t kUnitEntry = 1;
 constexpr uint8_t kFunctionEntry = 2;
-
-void PutBytes(std::initializer_list<uint8_t> bytes, ByteWriter& out) { out.Append(bytes); }
-
-void PutUleb(uint64_t value, ByteWriter& out) {
-  for (; value >= 0x80; value >>= 7) out.U8(value | 0x80);
-  out.U8(value);
-}
-
-void PutSleb(int64_t value, ByteWriter& out) {
-  for (; value < -0x40 || value >= 0x40; value >>= 7) out.U8(value | 0x80);
-  out.U8(value & 0x7f);
-}
-
-Buffer WithLength(ElfFormat format, ByteWriter body) {
-  ByteWriter out(format);
-  out.U32(body.size());
-  out.Append(std::move(body).Finish());
-  return std::move(out).Finish();
-}
 
 // An empty name would end the table of files.
 std::string_view FileName(std::string_view file) { return file.empty() ? "??" : file; }
@@ -63,8 +45,7 @@ class FileNumbers {
 
 Buffer LineProgram(const FunctionWithLines& function, ElfFormat format, FileNumbers& files) {
   ByteWriter out(format);
-  PutBytes({0, static_cast<uint8_t>(1 + format.address_size()), DW_LNE_set_address}, out);
-  out.Word(function.start.value);
+  PutSetAddress(format, function.start.value, out);
   uint64_t offset = 0;
   int64_t line = 1;
   uint32_t file = 1;
@@ -98,8 +79,7 @@ Buffer LineSection(ElfFormat format, const FileNumbers& files, Bytes program) {
   // Instructions of one byte, one operation each, all statements; then the base and range of the
   // special opcodes, which are not used.
   PutBytes({1, 1, 1, 0, 1}, header);
-  // The first special opcode, and the number of operands of each standard one.
-  PutBytes({13, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1}, header);
+  PutStandardOpcodes(header);
   header.U8(0);  // No directories.
   for (const std::string_view file : files.names()) {
     header.CString(FileName(file));
