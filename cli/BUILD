@@ -70,6 +70,8 @@ cc_binary(
         "//core/jit:jit_elf",
         "//corpus",
         "//corpus:choices",
+        "//corpus:debug_image",
+        "//corpus:debug_scenarios",
         "//corpus:scenarios",
     ],
 )

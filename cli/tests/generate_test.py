@@ -16,6 +16,14 @@ def scenarios():
     return [line.split()[0] for line in sanesym("generate").stdout.splitlines()]
 
 
+def line_probes():
+    return [json.loads(line) for line in Path("a.lines.jsonl").read_text().splitlines()]
+
+
+def places(frames, keys=("function", "file", "line", "column")):
+    return [[frame[key] or 0 for key in keys] for frame in frames]
+
+
 class Generate(ScratchTest):
     def generate(self, *words):
         done = sanesym("generate", *words, "-o", "a")
@@ -54,6 +62,47 @@ class Generate(ScratchTest):
                     )
                     self.assertEqual((done.returncode, done.stderr), (0, ""), description)
 
+    def test_lookup_gives_the_expected_lines(self):
+        for name in ("discarded-code", "debug-pair"):
+            with self.subTest(name):
+                self.generate(name)
+                probes = line_probes()
+                self.assertEqual(max(len(probe["frames"]) for probe in probes), 3)
+                answers = rows("lookup", "a", *(probe["address"] for probe in probes))
+                self.assertEqual(
+                    [places(answer["frames"]) for answer in answers],
+                    [places(probe["frames"]) for probe in probes],
+                )
+
+    def test_llvm_accepts_the_debug_data_and_finds_the_same_lines(self):
+        compared = 0
+        for seed in SEEDS:
+            description = self.generate("--seed", str(seed), "--lines")
+            read = subprocess.run(["readelf", "-wilr", "a"], capture_output=True, text=True)
+            self.assertEqual((read.returncode, read.stderr), (0, ""), description)
+            # LLVM has dropped .zdebug, and takes discarded code for overlapping code.
+            if "zdebug" in description or "(discarded)" in description:
+                continue
+            with self.subTest(seed=seed):
+                verified = subprocess.run(
+                    ["llvm-dwarfdump-19", "--verify", "a"], capture_output=True, text=True
+                )
+                self.assertEqual(verified.returncode, 0, description + verified.stdout)
+                probes = [probe for probe in line_probes() if probe["frames"]]
+                answers = subprocess.check_output(
+                    ["llvm-symbolizer-19", "--output-style=JSON", "--functions=short", "--obj=a"],
+                    input="".join(probe["address"] + "\n" for probe in probes),
+                    text=True,
+                )
+                keys = ("FunctionName", "FileName", "Line", "Column")
+                self.assertEqual(
+                    [places(json.loads(line)["Symbol"], keys) for line in answers.splitlines()],
+                    [places(probe["frames"]) for probe in probes],
+                    description,
+                )
+                compared += len(probes)
+        self.assertGreater(compared, 500)
+
     def test_a_seed_always_gives_the_same_file(self):
         files = []
         for seed in ("1", "2", "1"):
@@ -70,6 +119,7 @@ class Generate(ScratchTest):
             "nonesuch -o a": "no scenario `nonesuch`",
             "nested": "-o",
             "nested --seed 1 -o a": "one of",
+            "nested --lines -o a": "no --lines",
             "-o a": "one of",
             "--choices 0g -o a": "hexadecimal",
             "--seed x -o a": "--seed",
