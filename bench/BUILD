@@ -12,18 +12,17 @@ cc_library(
 # One program holds every suite, so a *_bench.cc file has no main().
 cc_binary(
     name = "benchmarks",
-    srcs = glob(
-        ["*_bench.cc"],
-        exclude = ["lines_bench.cc"],
-    ),
+    srcs = glob(["*_bench.cc"]),
     deps = [
         ":support",
         "//api:sanesym",
         "//core:image",
+        "//core:source_lines",
         "//core/jit",
         "//core/jit:jit_elf",
         "//core/sanitize",
         "//corpus:choices",
+        "//corpus:debug_image",
         "//corpus:jit_history",
         "//corpus:many_functions",
     ],
@@ -33,15 +32,4 @@ sh_test(
     name = "benchmarks_test",
     srcs = ["benchmarks_test.sh"],
     data = [":benchmarks"],
-)
-
-cc_binary(
-    name = "lines_bench",
-    srcs = ["lines_bench.cc"],
-    deps = [
-        "//core:image",
-        "//core:source_lines",
-        "//third_party:benchmark",
-        "//third_party:fmt",
-    ],
 )

@@ -1,93 +1,101 @@
-// Usage: lines_bench [BENCHMARK OPTIONS] FILE
-// Times the line reader alone, on random bytes of the functions of a file with debug data.
-#include <benchmark/benchmark.h>
+// Finding lines and inlined calls. The size is the number of rows in the line tables.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <random>
+#include <span>
 #include <vector>
 
+#include "bench/support.h"
 #include "core/image.h"
 #include "core/source_lines.h"
+#include "corpus/debug_image.h"
 
-namespace sanesym {
+namespace sanesym::bench {
 namespace {
 
-constexpr size_t kBatch = 100'000;
+constexpr size_t kQuestions = 1 << 16;
+constexpr uint32_t kRowSize = 4;
+constexpr uint32_t kRowsPerFunction = 40;
+constexpr uint64_t kFunctionSize = uint64_t{kRowSize} * kRowsPerFunction;
+constexpr size_t kFunctionsPerUnit = 100;
 
-// Empty unless the file has line data for some of them.
-std::vector<ElfAddress> SampleAddresses(const Image& image) {
-  std::vector<Extent> functions;
-  for (RangeId id = 0; id < image.symbols().size(); ++id) {
-    const Symbol symbol = image.symbols()[id];
-    if (symbol.type == SymbolType::kFunction) functions.push_back(symbol.range);
+// Half of each function is inlined, and half of that in turn.
+corpus::DebugModel ManyRows(size_t rows) {
+  const size_t count = rows / kRowsPerFunction;
+  corpus::DebugModel debug;
+  corpus::Program& program = debug.model.program;
+  program.base = 0x400000;
+  program.sections = {{".text", corpus::Contents::kCode, count * kFunctionSize}};
+  corpus::FunctionSource function{.calls = {{"outer", {2}}, {"inner", {3}, 1}}};
+  for (uint32_t row = 0; row < kRowsPerFunction; ++row) {
+    constexpr uint8_t kCallOfQuarter[] = {corpus::kNoCall, 1, 2, corpus::kNoCall};
+    function.rows.push_back({kRowSize, {1 + row}, kCallOfQuarter[4 * row / kRowsPerFunction]});
   }
+  for (size_t index = 0; index < count; ++index) {
+    if (index % kFunctionsPerUnit == 0) debug.units.push_back({fmt::format("unit{}.c", index)});
+    function.name = fmt::format("function{}", index);
+    function.entity = index;
+    program.entities.push_back({{{function.name}}, 0, index * kFunctionSize, kFunctionSize});
+    debug.units.back().functions.push_back(function);
+  }
+  return debug;
+}
+
+struct Input {
+  size_t rows = 0;
+  Buffer bytes;
+  std::vector<ElfAddress> questions;
+};
+
+// Kept between the runs of one benchmark, since writing it takes longer than they do.
+const Input& Generated(const benchmark::State& state) {
+  static Input input;
+  const size_t rows = state.range(0);
+  if (input.rows == rows) return input;
+  corpus::Linked linked = Must(LinkWhole(ManyRows(rows)));
+  input = {rows, std::move(linked.bytes)};
   std::mt19937_64 random(1);
-  std::vector<ElfAddress> addresses;
-  while (!functions.empty() && addresses.size() < kBatch) {
-    const Extent function = functions[random() % functions.size()];
-    addresses.push_back(function.first + random() % function.size());
+  while (input.questions.size() < kQuestions) {
+    input.questions.emplace_back(linked.AddressOf(0, random() % (rows * kRowSize)));
   }
-  const SourceLines lines(image);
-  std::vector<Frame> frames;
-  const auto has_lines = [&](ElfAddress address) {
-    lines.Lookup(address, frames);
-    return !frames.empty();
-  };
-  if (std::ranges::none_of(addresses, has_lines)) addresses.clear();
-  return addresses;
+  return input;
 }
 
 void LookUpAll(const SourceLines& lines, std::span<const ElfAddress> addresses) {
   std::vector<Frame> frames;
   for (const ElfAddress address : addresses) {
     lines.Lookup(address, frames);
-    benchmark::DoNotOptimize(frames.data());
+    Require(!frames.empty(), "an address has no line");
   }
 }
 
-void FirstLookup(benchmark::State& state, const Image* image,
-                 std::span<const ElfAddress> addresses) {
+void FirstLine(benchmark::State& state) {
+  const Input& input = Generated(state);
+  const Image image = Must(Image::FromBytes(input.bytes));
   size_t next = 0;
   while (state.KeepRunning()) {
-    LookUpAll(SourceLines(*image), addresses.subspan(next++ % addresses.size(), 1));
+    LookUpAll(SourceLines(image), std::span(input.questions).subspan(next++ % kQuestions, 1));
   }
 }
+BENCHMARK(FirstLine)->Apply(FromThousandToTenMillion);
 
-void PrepareBatch(benchmark::State& state, const Image* image,
-                  std::span<const ElfAddress> addresses) {
-  while (state.KeepRunningBatch(kBatch)) SourceLines(*image).Prepare(addresses);
+void PrepareLines(benchmark::State& state) {
+  const Input& input = Generated(state);
+  const Image image = Must(Image::FromBytes(input.bytes));
+  while (state.KeepRunning()) SourceLines(image).Prepare(input.questions);
+  CountItems(state, kQuestions);
 }
+BENCHMARK(PrepareLines)->Apply(FromThousandToTenMillion);
 
-void PreparedLookup(benchmark::State& state, const Image* image,
-                    std::span<const ElfAddress> addresses) {
-  const SourceLines lines(*image);
-  lines.Prepare(addresses);
-  while (state.KeepRunningBatch(kBatch)) LookUpAll(lines, addresses);
+void PreparedLines(benchmark::State& state) {
+  const Input& input = Generated(state);
+  const Image image = Must(Image::FromBytes(input.bytes));
+  const SourceLines lines(image);
+  lines.Prepare(input.questions);
+  while (state.KeepRunning()) LookUpAll(lines, input.questions);
+  CountItems(state, kQuestions);
 }
-
-int Run(const char* path) {
-  const Result<Image> image = Image::Open(path);
-  const std::vector<ElfAddress> addresses =
-      image ? SampleAddresses(*image) : std::vector<ElfAddress>();
-  if (addresses.empty()) {
-    fmt::print(stderr, "{}: {}\n", path, image ? "no function has lines" : image.error().message);
-    return 1;
-  }
-  const std::span<const ElfAddress> all = addresses;
-  benchmark::RegisterBenchmark("FirstLookup", FirstLookup, &*image, all)->UseRealTime();
-  benchmark::RegisterBenchmark("PrepareBatch", PrepareBatch, &*image, all)->UseRealTime();
-  benchmark::RegisterBenchmark("PreparedLookup", PreparedLookup, &*image, all)->UseRealTime();
-  benchmark::RunSpecifiedBenchmarks();
-  return 0;
-}
+BENCHMARK(PreparedLines)->Apply(FromThousandToTenMillion);
 
 }  // namespace
-}  // namespace sanesym
-
-int main(int argc, char** argv) {
-  benchmark::Initialize(&argc, argv);
-  if (argc == 2) return sanesym::Run(argv[1]);
-  fmt::print(stderr, "usage: lines_bench [BENCHMARK OPTIONS] FILE\n");
-  return 2;
-}
+}  // namespace sanesym::bench
