@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -70,6 +71,17 @@ Result<void> OutputDirectory::Write(const std::string& name, Bytes contents) con
   const std::string path = fmt::format("{}/{}", path_, name);
   if (WriteThenLink(path_, path, contents)) return {};
   return WriteThenRename(path, contents);
+}
+
+Result<void> WriteFile(const std::string& path, Bytes contents) {
+  struct stat status{};
+  if (path.ends_with('/') || (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
+    return Fail("{}: not a regular file", path);
+  const size_t slash = path.rfind('/');
+  const Result<OutputDirectory> directory = OutputDirectory::Open(
+      slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1)));
+  SANESYM_TRY(directory);
+  return directory->Write(path.substr(slash + 1), contents);
 }
 
 }  // namespace sanesym

@@ -23,4 +23,7 @@ class OutputDirectory {
   std::string path_;
 };
 
+// The same for one file. Anything but a regular file at that path is left alone, and is an error.
+Result<void> WriteFile(const std::string& path, Bytes contents);
+
 }  // namespace sanesym
