@@ -187,31 +187,32 @@ class Kernel::State {
   Resolution InList(RuntimeAddress address, const Module* module) const {
     Resolution found{.kind = Resolution::Kind::kKernelList,
                      .object = module == nullptr ? kKernelName : module->label};
-    if (!list()) {
+    const Result<List>& known = module == nullptr ? ListOfImage() : list();
+    if (!known) {
       found.reason = module != nullptr ? WhyNoModule(*module)
                      : slide()         ? "outside vmlinux and all known modules"
                                        : std::string_view(WhyNoSymbols());
       return found;
     }
     const ElfAddress listed =
-        module == nullptr ? list()->slide.ToElf(address) : ElfAddress(address.value);
-    const std::string_view owner = list()->symbols.ModuleAt(listed);
-    if (!IsCurrent(owner, module)) {
+        module == nullptr ? known->slide.ToElf(address) : ElfAddress(address.value);
+    const std::string_view owner = known->symbols.ModuleAt(listed);
+    if (!IsCurrent(*known, owner, module)) {
       found.reason = "kallsyms does not tell what lay here at that time";
       return found;
     }
     if (!owner.empty()) found.object = owner;
-    if (!found.Name(list()->symbols.symbols(), listed)) found.reason = Describe(Miss::kGap);
+    if (!found.Name(known->symbols.symbols(), listed)) found.reason = Describe(Miss::kGap);
     return found;
   }
 
   // Whether what the list has at an address lay there in the kernel that ran.
-  [[nodiscard]] bool IsCurrent(std::string_view owner, const Module* module) const {
-    if (owner.empty()) return module == nullptr || list()->is_of_that_moment;
-    if (list()->slide.value != 0) return false;
-    if (list()->is_of_that_moment) return true;
+  static bool IsCurrent(const List& list, std::string_view owner, const Module* module) {
+    if (owner.empty()) return module == nullptr || list.is_of_that_moment;
+    if (list.slide.value != 0) return false;
+    if (list.is_of_that_moment) return true;
     if (module == nullptr || owner != module->label) return false;
-    const auto& then = list()->modules;
+    const auto& then = list.modules;
     return !then || std::ranges::any_of(*then, [&](const KernelModule& other) {
       return other.start == module->known.start && other.name == module->known.name;
     });
@@ -246,18 +247,36 @@ class Kernel::State {
       if (found && found->slide.value == 0) return found;
       if (found && !has_id) return Fail("the running kernel may be another build");
     }
-    for (const std::string& path : files_.InBuildIdCache(kernel_.build_id, "kallsyms")) {
-      if (Result<List> saved = ReadList(path, {}, /*trusted=*/false)) return saved;
-    }
+    if (Result<List> saved = ReadSavedList()) return saved;
     return found;
   }
 
-  // A list that is not trusted to be of the same boot has to show that by the anchor.
+  // Outside modules, perf's copy says the same as /proc/kallsyms, which the kernel is slow to
+  // print.
+  const Result<List>& ListOfImage() const {
+    if (!kernel_.kallsyms.empty() || kernel_.live_root) return list();
+    const Result<List>& saved = saved_list_.Get([&] { return ReadSavedList(); });
+    return saved ? saved : list();
+  }
+
+  Result<List> ReadSavedList() const {
+    for (const std::string& path : files_.InBuildIdCache(kernel_.build_id, "kallsyms")) {
+      if (Result<List> saved = ParseList(MappedFile::Open(path), path, /*trusted=*/false))
+        return saved;
+    }
+    return Fail("no kallsyms of this kernel is saved");
+  }
+
   Result<List> ReadList(const std::string& path, const std::string& root, bool trusted) const {
-    const Result<MappedFile> file = MappedFile::Read(path, root);
+    return ParseList(MappedFile::Read(path, root), root + path, trusted);
+  }
+
+  // A list that is not trusted to be of the same boot has to show that by the anchor.
+  Result<List> ParseList(const Result<MappedFile>& file, const std::string& path,
+                         bool trusted) const {
     Result<Kallsyms> symbols =
         file ? Kallsyms::Parse(file->bytes(), kernel_.modules) : std::unexpected(file.error());
-    if (!symbols) return Fail("{}{}: {}", root, path, symbols.error().message);
+    if (!symbols) return Fail("{}: {}", path, symbols.error().message);
     LoadBias slide;
     const std::optional<uint64_t> anchor = symbols->ValueOf(kernel_.anchor);
     if (anchor && kernel_.anchor_address) {
@@ -303,6 +322,7 @@ class Kernel::State {
   std::deque<Module> modules_;
   std::map<RuntimeAddress, const Module*> module_starts_;
   dwarf::Lazy<Result<List>> list_;
+  dwarf::Lazy<Result<List>> saved_list_;
   dwarf::Lazy<Result<LoadBias>> slide_;
   dwarf::Lazy<std::string> why_no_symbols_;
 };
