@@ -66,6 +66,7 @@ cc_binary(
         "//cli/dropin",
         "//cli/io",
         "//cli/lookup",
+        "//cli/report",
         "//core/file:output_directory",
         "//core/jit:jit_elf",
         "//corpus",

@@ -25,6 +25,7 @@ cc_library(
         "//core/adjust:__pkg__",
         "//core/file:__pkg__",
         "//core/lines:__pkg__",
+        "//core/perf:__pkg__",
         "//core/process:__pkg__",
         "//fuzz:__subpackages__",
     ],

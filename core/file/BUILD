@@ -14,6 +14,7 @@ cc_library(
         "//cli:__pkg__",
         "//core:__pkg__",
         "//core/lines:__pkg__",
+        "//core/perf:__pkg__",
         "//core/process:__pkg__",
     ],
     deps = [

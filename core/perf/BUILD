@@ -27,3 +27,33 @@ cc_library(
         "//third_party:zstd",
     ],
 )
+
+cc_library(
+    name = "profile",
+    srcs = [
+        "identity.cc",
+        "identity.h",
+        "jit_sources.cc",
+        "jit_sources.h",
+        "locator.cc",
+        "locator.h",
+        "profile.cc",
+        "tally.cc",
+    ],
+    hdrs = [
+        "place.h",
+        "profile.h",
+        "tally.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":format",
+        ":recording",
+        "//core/base",
+        "//core/elf",
+        "//core/file",
+        "//core/index:timeline",
+        "//core/jit",
+        "//core/process",
+    ],
+)

@@ -70,7 +70,8 @@ Mapped DecodeMapped(Record& record) {
       mapped.inode = body.U64();
       mapped.generation = body.U64();
     }
-    body.Skip(8);  // Protection and flags.
+    mapped.accessible = body.U32() != 0 || mapped.mapping.executable;
+    body.Skip(4);
   }
   mapped.path = body.CString();
   return mapped;
@@ -131,7 +132,8 @@ Result<void> Decoder::AddEvent(Bytes attribute, Bytes ids) {
   event.has_trailers = has(kSampleIdAllFlag);
   reader.Seek(offsetof(perf_event_attr, branch_sample_type));
   event.needs_unwinding = (reader.U64() & PERF_SAMPLE_BRANCH_CALL_STACK) != 0 ||
-                          (event.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+                          (event.sample_type & PERF_SAMPLE_STACK_USER) != 0 ||
+                          has(kDeferUserChainFlag);
   reader.Seek(offsetof(perf_event_attr, clockid));
   event.monotonic = has(kUseClockFlag) && reader.U32() == CLOCK_MONOTONIC;
 

@@ -53,6 +53,7 @@ enum AttributeFlag : uint8_t {
   kFrequencyFlag = 10,
   kSampleIdAllFlag = 18,
   kUseClockFlag = 25,
+  kDeferUserChainFlag = 38,
 };
 
 // Big-endian compilers fill bit fields from the top.

@@ -8,16 +8,14 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/big_vector.h"
-
 namespace sanesym::perf {
 
 // The hash table under both interners. It holds only numbers; they hold the values.
 class IdTable {
  public:
   // The number of the value that `is_same` accepts, or else the next number.
-  template <typename T, typename IsSame>
-  uint32_t FindOrAdd(std::span<const T> value, IsSame is_same) {
+  template <typename T, size_t kSize, typename IsSame>
+  uint32_t FindOrAdd(std::span<const T, kSize> value, IsSame is_same) {
     if (size_ * 2 >= slots_.size()) [[unlikely]]
       Grow();
     const uint32_t hash = Hash(value);
@@ -26,8 +24,8 @@ class IdTable {
     return slot.id;
   }
 
-  template <typename T, typename IsSame>
-  [[nodiscard]] uint32_t Find(std::span<const T> value, IsSame is_same) const {
+  template <typename T, size_t kSize, typename IsSame>
+  [[nodiscard]] uint32_t Find(std::span<const T, kSize> value, IsSame is_same) const {
     return slots_.empty() ? kNone : slots_[Probe(Hash(value), is_same)].id;
   }
 
@@ -44,8 +42,8 @@ class IdTable {
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
   }
 
-  template <typename T>
-  static uint32_t Hash(std::span<const T> value) {
+  template <typename T, size_t kSize>
+  static uint32_t Hash(std::span<const T, kSize> value) {
     static_assert(std::has_unique_object_representations_v<T>);
     constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
     // An address differs from run to run, so no input can be made to collide.
@@ -54,8 +52,9 @@ class IdTable {
     size_t left = value.size_bytes();
     uint64_t hash = seed + left;
     uint64_t words[2];
-    for (; left >= sizeof words; left -= sizeof words, next += sizeof words) {
-      std::memcpy(words, next, sizeof words);
+    constexpr size_t kStep = sizeof words;
+    for (; left >= kStep; left -= kStep, next += kStep) {
+      std::memcpy(words, next, kStep);
       hash = Mix(words[0] ^ seed, words[1] ^ hash);
     }
     if (left != 0) {
@@ -76,14 +75,14 @@ class IdTable {
   }
 
   void Grow() {
-    const BigVector<Slot> old = std::move(slots_);
+    const std::vector<Slot> old = std::move(slots_);
     slots_.assign(old.empty() ? 64 : old.size() * 2, Slot{0, kNone});
     for (const Slot slot : old) {
       if (slot.id != kNone) slots_[Probe(slot.hash, [](uint32_t) { return false; })] = slot;
     }
   }
 
-  BigVector<Slot> slots_;
+  std::vector<Slot> slots_;
   size_t size_ = 0;
 };
 
@@ -92,14 +91,14 @@ template <typename T>
 class Interner {
  public:
   uint32_t Add(const T& value) {
-    const uint32_t id = table_.FindOrAdd(std::span(&value, 1), SameAs(value));
+    const uint32_t id = table_.FindOrAdd(std::span<const T, 1>(&value, 1), SameAs(value));
     if (id == values_.size()) values_.push_back(value);
     return id;
   }
 
   // IdTable::kNone if it was never added.
   [[nodiscard]] uint32_t Find(const T& value) const {
-    return table_.Find(std::span(&value, 1), SameAs(value));
+    return table_.Find(std::span<const T, 1>(&value, 1), SameAs(value));
   }
 
   [[nodiscard]] const T& operator[](uint32_t id) const { return values_[id]; }
@@ -112,7 +111,7 @@ class Interner {
   }
 
   IdTable table_;
-  BigVector<T> values_;
+  std::vector<T> values_;
 };
 
 // For lists of such values, and for text. Adding one moves the others.
@@ -139,7 +138,7 @@ class ListInterner {
 
  private:
   IdTable table_;
-  BigVector<T> elements_;
+  std::vector<T> elements_;
   std::vector<size_t> bounds_{0};
 };
 

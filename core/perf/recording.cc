@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/base/big_vector.h"
 #include "core/base/limits.h"
 #include "core/perf/decoder.h"
 #include "core/perf/format.h"
@@ -33,7 +32,7 @@ class Window {
   void Add(size_t bytes) { end_ += bytes; }
 
  private:
-  BigVector<uint8_t> buffer_ = BigVector<uint8_t>(256 << 10);
+  std::vector<uint8_t> buffer_ = std::vector<uint8_t>(256 << 10);
   size_t begin_ = 0;
   size_t end_ = 0;
 };

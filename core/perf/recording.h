@@ -48,6 +48,8 @@ struct Mapped {
   Mode mode = Mode::kUser;
   uint32_t pid = 0;
   Mapping mapping;
+  // False for PROT_NONE.
+  bool accessible = true;
   std::string path;
   // The kernel gives either a build ID or these numbers. Inode 0 is unknown.
   std::vector<uint8_t> build_id;
@@ -101,7 +103,7 @@ struct Event {
   bool has_trailers = false;
   // Whether times are those of CLOCK_MONOTONIC.
   bool monotonic = false;
-  // Whether the user's stack was saved in a form that is not a call chain.
+  // Whether the user's stack was saved otherwise than in the sample's call chain.
   bool needs_unwinding = false;
 };
 

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -11,5 +11,35 @@ cc_library(
         "//core/elf:writer",
         "//core/perf:format",
         "//third_party:zstd",
+    ],
+)
+
+cc_library(
+    name = "session",
+    srcs = [
+        "machine.cc",
+        "machine.h",
+        "session.cc",
+    ],
+    hdrs = ["session.h"],
+    # Sessions are tiny; optimising this only slows the build.
+    copts = ["-O0"],
+    deps = [
+        ":writer",
+        "//core/file:output_directory",
+        "//core/jit:format",
+        "//corpus",
+        "//corpus:choices",
+    ],
+)
+
+cc_binary(
+    name = "write_session",
+    srcs = ["write_session.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":session",
+        "//corpus:choices",
+        "//corpus:scenarios",
     ],
 )

@@ -103,12 +103,12 @@ void RecordingWriter::Map(Origin origin, const Mapping& mapping, const RecordedF
   AddWithTrailer(PERF_RECORD_MMAP2, misc, origin, std::move(body));
 }
 
-void RecordingWriter::MapKernel(RuntimeAddress text, uint64_t size) {
+void RecordingWriter::MapKernel(RuntimeAddress text, uint64_t size, const std::string& symbol) {
   const Origin origin{.pid = kKernelPid, .tid = 0};
   ByteWriter body = NewWriter();
   WriteTask(body, origin);
   for (const uint64_t word : {text.value, size, text.value}) body.Word(word);
-  WriteName(body, "[kernel.kallsyms]_text");
+  WriteName(body, "[kernel.kallsyms]" + symbol);
   AddWithTrailer(PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, origin, std::move(body));
 }
 

@@ -81,8 +81,8 @@ class RecordingWriter {
   // `made_up` is for a task that was running before perf started.
   void Fork(Origin parent, uint32_t pid, uint32_t tid, bool made_up = false);
   void Map(Origin origin, const Mapping& mapping, const RecordedFile& file);
-  // Says where the kernel's `_text` was.
-  void MapKernel(RuntimeAddress text, uint64_t size);
+  // Says where the kernel's first symbol was.
+  void MapKernel(RuntimeAddress text, uint64_t size, const std::string& symbol = "_text");
   void KernelCode(Origin origin, RuntimeAddress start, uint32_t size, std::string_view name,
                   bool freed);
   void Sample(Origin origin, const RecordedSample& sample);

@@ -1,0 +1,44 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "forms",
+    srcs = [
+        "flame_graph.cc",
+        "stacks.cc",
+        "summary.cc",
+        "table.cc",
+        "texts.cc",
+        "texts.h",
+    ],
+    hdrs = [
+        "stacks.h",
+        "summary.h",
+        "table.h",
+    ],
+    visibility = [
+        "//bench:__pkg__",
+        "//fuzz:__pkg__",
+    ],
+    deps = [
+        "//cli/io",
+        "//core:demangle",
+        "//core/perf:profile",
+    ],
+)
+
+cc_library(
+    name = "report",
+    srcs = [
+        "input.cc",
+        "input.h",
+        "report.cc",
+    ],
+    visibility = ["//cli:__pkg__"],
+    deps = [
+        ":forms",
+        "//cli:common",
+        "//cli/io",
+        "//core/file:output_directory",
+        "//core/perf:profile",
+    ],
+)

@@ -1,0 +1,125 @@
+#include <unistd.h>
+
+#include <string>
+
+#include "cli/commands.h"
+#include "cli/open_image.h"
+#include "cli/report/input.h"
+#include "cli/report/stacks.h"
+#include "cli/report/summary.h"
+#include "cli/report/table.h"
+#include "core/file/output_directory.h"
+#include "core/perf/profile.h"
+
+namespace sanesym::cli {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  perf record -g ./program && sanesym report
+  sanesym report -i perf.data --sort line --json
+  sanesym report --flamegraph profile.svg
+  perf record -o - ./program | sanesym report -i -
+  perf record -e page-faults -d ./program && sanesym report --data)";
+
+struct Request {
+  std::string input = "perf.data";
+  std::string sort;
+  std::string flame_graph;
+  std::string build_id_cache;
+  bool json = false;
+  bool folded = false;
+  bool inlines = true;
+  StackOptions style;
+  perf::ProfileOptions profile;
+};
+
+std::optional<ExitStatus> Parse(Words words, Request& request) {
+  Arguments arguments("sanesym report", "Reports where the samples of a perf recording fell.",
+                      kExamples);
+  perf::ProfileOptions& profile = request.profile;
+  arguments.Value("-i,--input", request.input, "The recording, or - for standard input");
+  arguments.Choice("-s,--sort", request.sort, {"symbol", "dso", "line", "address"},
+                   "What a row stands for; by default a symbol");
+  arguments.Value("-e,--event", profile.event, "Report only this event");
+  arguments.Flag("-d,--data", profile.data, "Name the data that was touched, not the code");
+  arguments.Flag("--json", request.json, "Print one JSON object for each row");
+  arguments.Flag("--folded", request.folded, "Print one line for each stack");
+  arguments.Value("--flamegraph", request.flame_graph, "Draw the stacks into this SVG file, or -");
+  arguments.Flag("--period", request.style.by_period, "Weigh stacks by period, not by samples");
+  arguments.Flag("--inlines,!--no-inlines", request.inlines, "Show inlined calls in stacks");
+  arguments.Flag("--demangle,!--no-demangle", request.style.demangle,
+                 "Demangle C++ and Rust names");
+  AddDebugSearch(arguments, profile.files.debug);
+  arguments.Value("--buildid-dir", request.build_id_cache,
+                  "perf's build-ID cache, if not ~/.debug");
+  arguments.Value("--vmlinux", profile.vmlinux, "The kernel that ran");
+  arguments.Value("--kallsyms", profile.kallsyms, "A copy of its /proc/kallsyms");
+  if (const std::optional<ExitStatus> status = arguments.Parse(words)) return status;
+
+  profile.stacks = request.folded || !request.flame_graph.empty();
+  if (request.json + request.folded + !request.flame_graph.empty() > 1)
+    return arguments.WrongCall("give only one of --json, --folded and --flamegraph");
+  if (profile.stacks && (profile.data || (!request.sort.empty() && request.sort != "symbol")))
+    return arguments.WrongCall("--sort and --data are for tables, not for stacks");
+  if (profile.data && request.sort == "line")
+    return arguments.WrongCall("data has no lines; sort it by symbol, dso or address");
+  // Only JSON has room for the lines of addresses.
+  const bool rows_have_lines =
+      request.sort == "line" || (request.sort == "address" && request.json);
+  profile.lines = profile.stacks ? request.inlines : rows_have_lines && !profile.data;
+  if (!request.build_id_cache.empty()) profile.files.build_id_cache = request.build_id_cache;
+  return std::nullopt;
+}
+
+Grouping GroupingOf(std::string_view sort) {
+  if (sort == "dso") return Grouping::kObject;
+  if (sort == "line") return Grouping::kLine;
+  return sort == "address" ? Grouping::kAddress : Grouping::kSymbol;
+}
+
+Result<perf::Profile> Read(Request& request) {
+  ProgressLine progress;
+  const Result<RecordingInput> input = RecordingInput::Open(request.input, progress);
+  SANESYM_TRY(input);
+  perf::ProfileOptions options = request.profile;
+  options.ended = input->ended;
+  options.progress = [&](std::string_view stage, uint64_t done, uint64_t total) {
+    progress.Show(stage, done, total);
+  };
+  return perf::Profile::Read(input->source, input->parts, options);
+}
+
+Result<void> Print(const Request& request, const perf::Profile& profile) {
+  if (!request.profile.stacks)
+    return PrintTable(profile, GroupingOf(request.sort), {request.style.demangle, request.json});
+  const Stacks stacks(profile, request.style);
+  if (request.folded) return PrintFolded(stacks);
+  std::string title = request.input == "-" ? "standard input" : request.input;
+  for (size_t event = 0; event < profile.totals().size(); ++event) {
+    if (profile.totals()[event].samples != 0)
+      title += ", " + profile.recording().events[event].name;
+  }
+  Output svg;
+  DrawFlameGraph(stacks, title, request.style.by_period ? "events" : "samples", svg);
+  if (request.flame_graph == "-") return svg.FlushTo(STDOUT_FILENO);
+  return WriteFile(request.flame_graph, AsBytes(svg.view()));
+}
+
+}  // namespace
+
+Result<ExitStatus> RunReport(Words words) {
+  Request request;
+  if (const std::optional<ExitStatus> status = Parse(words, request)) return *status;
+  SANESYM_TRY(CheckDirectories(request.profile.files.debug));
+  const Result<perf::Profile> profile = Read(request);
+  if (!profile)
+    return Fail("{}: {}", request.input == "-" ? "standard input" : request.input,
+                profile.error().message);
+  SANESYM_TRY(Print(request, *profile));
+  Output summary;
+  AppendSummary(*profile, request.profile, request.sort == "line", summary);
+  SANESYM_TRY(summary.FlushTo(STDERR_FILENO));
+  return kDone;
+}
+
+}  // namespace sanesym::cli
