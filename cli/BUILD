@@ -51,6 +51,7 @@ cc_binary(
         "jit2elf.cc",
         "main.cc",
         "symbols.cc",
+        "verify.cc",
     ],
     # Loading shared libraries would take longer than most lookups. Sanitizers need them, though.
     linkopts = select({
@@ -74,5 +75,6 @@ cc_binary(
         "//corpus:debug_image",
         "//corpus:debug_scenarios",
         "//corpus:scenarios",
+        "//props/verify",
     ],
 )

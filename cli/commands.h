@@ -13,6 +13,7 @@ Result<ExitStatus> RunCheck(Words words);
 Result<ExitStatus> RunJit2Elf(Words words);
 Result<ExitStatus> RunGenerate(Words words);
 Result<ExitStatus> RunReport(Words words);
+Result<ExitStatus> RunVerify(Words words);
 Result<ExitStatus> RunAddr2line(Words words);
 Result<ExitStatus> RunLlvmSymbolizer(Words words);
 

@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -132,26 +131,12 @@ Result<Generated> MakeRandom(Bytes stream, bool with_lines) {
   return Make(std::move(model));
 }
 
-// Writing replaces the name, which must not happen to a device or a directory.
-Result<void> CheckIsReplaceable(const std::string& path) {
-  struct stat status{};
-  if (path.ends_with('/') || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))) {
-    return Fail("{}: not a regular file", path);
-  }
-  return {};
-}
-
 Result<void> WriteFiles(const Generated& generated, const std::string& path) {
   const auto& files = generated.files;
   for (const auto& file : files) SANESYM_TRY(CheckIsReplaceable(path + file.first));
-  const size_t slash = path.rfind('/');
-  const std::string name = path.substr(slash + 1);
-  const auto directory = OutputDirectory::Open(
-      slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1)));
-  SANESYM_TRY(directory);
   // The image comes last, so that it never stands without its answers.
   for (size_t index = files.size(); index-- > 0;) {
-    Result<void> written = directory->Write(name + files[index].first, files[index].second);
+    Result<void> written = WriteFile(path + files[index].first, files[index].second);
     if (written) continue;
     while (++index < files.size()) unlink((path + files[index].first).c_str());
     return written;

@@ -24,6 +24,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"report", "Report where the samples of a perf recording fell", RunReport},
     {"jit2elf", "Write an ELF file for each function of a jitdump", RunJit2Elf},
     {"generate", "Write an ELF file whose right answers are known", RunGenerate},
+    {"verify", "Check sanesym and other symbolizers against known truth", RunVerify},
     {"addr2line", "Behave as binutils' addr2line", RunAddr2line},
     {"llvm-symbolizer", "Behave as llvm-symbolizer", RunLlvmSymbolizer},
 });

@@ -1,3 +1,5 @@
+exports_files(["verify.md"])
+
 filegroup(
     name = "docs",
     srcs = glob(["*.md"]) + [

@@ -19,6 +19,7 @@ cc_library(
     visibility = [
         "//cli:__subpackages__",
         "//fuzz:__subpackages__",
+        "//props/verify:__pkg__",
     ],
     deps = [
         "//core:demangle",

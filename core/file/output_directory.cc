@@ -73,12 +73,17 @@ Result<void> OutputDirectory::Write(const std::string& name, Bytes contents) con
   return WriteThenRename(path, contents);
 }
 
-Result<void> WriteFile(const std::string& path, Bytes contents) {
+Result<void> CheckIsReplaceable(const std::string& path) {
   struct stat status{};
   if (path.ends_with('/') || (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
     return Fail("{}: not a regular file", path);
+  return {};
+}
+
+Result<void> WriteFile(const std::string& path, Bytes contents) {
+  SANESYM_TRY(CheckIsReplaceable(path));
   const size_t slash = path.rfind('/');
-  const Result<OutputDirectory> directory = OutputDirectory::Open(
+  const auto directory = OutputDirectory::Open(
       slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1)));
   SANESYM_TRY(directory);
   return directory->Write(path.substr(slash + 1), contents);

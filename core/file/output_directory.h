@@ -23,7 +23,10 @@ class OutputDirectory {
   std::string path_;
 };
 
-// The same for one file. Anything but a regular file at that path is left alone, and is an error.
+// Writing replaces the name, which must not happen to anything but a regular file.
+Result<void> CheckIsReplaceable(const std::string& path);
+
+// The same for one file, after that check.
 Result<void> WriteFile(const std::string& path, Bytes contents);
 
 }  // namespace sanesym
