@@ -16,10 +16,12 @@ constexpr size_t kRowsAfterFirst = 5;
 constexpr uint32_t kLinesOfFunction = 100;
 
 // The program has used these bytes already. Sums of them are independent of each, and still
-// shrink to 0.
+// shrink to 0. Of the first record it leaves the second half, which shrinks choice by choice.
 ChoiceStream Remixed(Bytes stream) {
   ChoiceStream mixed(stream.begin(), stream.end());
-  for (size_t index = mixed.size(); index-- > 1;) {
+  mixed.resize(std::max(mixed.size(), kRecordBytes));
+  std::reverse(mixed.begin(), mixed.begin() + kRecordBytes);
+  for (size_t index = mixed.size(); index-- > kRecordBytes;) {
     if (index % kRecordBytes != 0) mixed[index - 1] += mixed[index];
   }
   return mixed;

@@ -142,7 +142,9 @@ class StubLinker {
     ByteWriter stubs(format_);
     PutStub(linked, kReservedSlots - 1, stubs);
     for (const size_t slot : model_.slots) PutStub(linked, kReservedSlots + slot, stubs);
-    fill(kStubs, std::move(stubs));
+    // lld and mold leave the size of an entry unstated.
+    const bool states_size = model_.linker == Linker::kGnuLd || model_.linker == Linker::kGold;
+    fill(kStubs, std::move(stubs)).entry_size = states_size ? stub_size_ : 0;
 
     ByteWriter slots(format_);
     ByteWriter relocations(format_);
