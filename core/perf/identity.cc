@@ -54,9 +54,10 @@ Identities::Identities(const Recording& recording, std::span<const Step> steps,
 }
 
 bool Identities::WasReplacedWhileRecording(const Mapped& mapped) const {
+  // perf links the file into its cache just before it ends, often within one tick of the clock.
   struct stat status{};
   if (!ended_ || stat(mapped.path.c_str(), &status) != 0 ||
-      status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec >= *ended_) {
+      status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec > *ended_) {
     return false;
   }
   const Result<MappedFile> file = MappedFile::Open(mapped.path);
