@@ -14,7 +14,9 @@ from cli.tests.support import sh, symbols_of
 
 AGENT = Path("jvmti/libsanesym-jvmti.so").resolve()
 # Watching for BPF programs delays perf's exit by a second.
-RECORD = "perf record -q --no-bpf-event -o perf.data"
+RECORD_ALL = "perf record -q --no-bpf-event -o perf.data"
+# Sampling the kernel takes rights that most users and sandboxes lack.
+RECORD = f"{RECORD_ALL} --all-user --user-callchains"
 
 PROGRAM = """\
 #include <sys/wait.h>
@@ -228,7 +230,11 @@ class Native(RecordedTest):
             )
 
     def test_kernel_names_are_those_of_kallsyms(self):
-        record("dd if=/dev/zero of=/dev/null bs=4k count=100000 status=none")
+        copy = "dd if=/dev/zero of=/dev/null bs=4k count=100000 status=none"
+        if subprocess.run(
+            f"{RECORD_ALL} -e cpu-clock {copy}".split(), capture_output=True
+        ).returncode:
+            self.skipTest("perf may not sample the kernel here")
         listed = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
         rows = [row for row in self.rows("--sort", "address") if row["dso"] == "[kernel.kallsyms]"]
         if not rows or not any(int(address, 16) for address, *_ in listed):
