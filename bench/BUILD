@@ -16,15 +16,18 @@ cc_binary(
     deps = [
         ":support",
         "//api:sanesym",
+        "//cli/report:forms",
         "//core:image",
         "//core:source_lines",
         "//core/jit",
         "//core/jit:jit_elf",
+        "//core/perf:profile",
         "//core/sanitize",
         "//corpus:choices",
         "//corpus:debug_image",
         "//corpus:jit_history",
         "//corpus:many_functions",
+        "//corpus/perf:writer",
     ],
 )
 

@@ -164,3 +164,14 @@ fuzz_target(
     seed_writer = "//corpus:jit_seeds",
     deps = ["//core/jit"],
 )
+
+fuzz_target(
+    name = "report_fuzzer",
+    max_len = 8192,
+    seed_writer = "//corpus/perf:write_session",
+    deps = [
+        "//cli/report:forms",
+        "//core/perf:profile",
+        "//props:recording_properties",
+    ],
+)

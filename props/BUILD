@@ -78,6 +78,20 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "recording_properties",
+    srcs = ["recording_properties.cc"],
+    hdrs = [
+        "failure.h",
+        "recording_properties.h",
+    ],
+    deps = [
+        "//core/perf:format",
+        "//core/perf:profile",
+        "//corpus/perf:session",
+    ],
+)
+
 # The tests' own code needs no speed, and the frameworks' templates are slow to optimise.
 UNOPTIMISED = ["-O0"]
 
@@ -91,6 +105,7 @@ cc_test(
         ":debug_properties",
         ":jit_properties",
         ":properties",
+        ":recording_properties",
         "//corpus",
         "//corpus:choices",
         "//corpus:jit_history",

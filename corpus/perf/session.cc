@@ -110,8 +110,10 @@ Session GenerateSession(Bytes stream) {
     if (action < 10) {
       SampleSomething(choices, machine, data);
     } else if (action < 14) {
-      const Machine::Image& image = *images[choices.Below(images.size())];
-      machine.Map(slot, image, static_cast<Loader>(choices.Below(3)), BiasInto(slot, image.linked));
+      // A file is either a program or a library, so it keeps its loader.
+      const size_t which = choices.Below(images.size());
+      const auto loader = static_cast<Loader>((seed + which) % 3);
+      machine.Map(slot, *images[which], loader, BiasInto(slot, images[which]->linked));
     } else if (action < 16) {
       machine.Round(choices.Below(Machine::kCpus + 1));
     } else if (action < 18) {
