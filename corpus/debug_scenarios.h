@@ -32,7 +32,20 @@ inline std::vector<DebugScenario> DebugScenarios() {
   DebugModel pair = plain;
   pair.compression = Compression::kZlib;
   pair.separation = Separation{Tie::kBuildId, 0x3000000};
+  const auto at_zero = [](Target target, UnitNotation notation, Tombstone tombstone) {
+    return DebugModel{{{.target = target,
+                        .linker = Linker::kFlat,
+                        .sections = {{".text", Contents::kCode, 0x40}},
+                        .entities = {{{{"no_source"}}, 0, 0, 0x10}}}},
+                      {{"unused.c", {{"dead", {}, {{0x10, {20}}}}}, notation}},
+                      tombstone};
+  };
   return {
+      {"discarded-rows-at-0",
+       "A dropped function's range starts at 1, but its rows fit the code at 0",
+       at_zero(kAmd64, {.version = 4, .always_lists = true}, Tombstone::kZero)},
+      {"discarded-empty-range", "The same where both ends of its range became 1",
+       at_zero(kMips32, {.version = 3}, Tombstone::kOne)},
       {"discarded-code", "A function that the linker dropped reaches from 0 over live code",
        discarded},
       {"debug-pair", "The stripped file was prelinked after its debug file was made", pair},

@@ -157,6 +157,7 @@ bool FunctionTable::Scan(const Unit& unit, Depth depth, std::vector<Interval>& r
       const size_t known = ranges.size();
       if (!reader.ok() || !unit.AddRanges(entry, functions_.size(), ranges)) return false;
       if (ranges.size() != known) functions_.emplace_back(position);
+      has_discarded_code_ |= ranges.size() == known || ranges.back().begin == 1;
       sibling = entry[Field::kSibling].number;
     } else {
       sibling = abbreviations.Skip(reader, *abbreviation);

@@ -61,6 +61,8 @@ class FunctionTable {
   [[nodiscard]] bool is_sound() const { return is_sound_; }
   // Whether Depth::kAll would find no more.
   [[nodiscard]] bool is_complete() const { return is_complete_; }
+  // Whether a function has lost its code, or starts at the tombstone 1.
+  [[nodiscard]] bool has_discarded_code() const { return has_discarded_code_; }
   [[nodiscard]] const IntervalIndex& ranges() const { return index_; }
   [[nodiscard]] const Function& OwnerOf(const Interval& range) const {
     return functions_[range.owner];
@@ -73,6 +75,7 @@ class FunctionTable {
   std::vector<Function> functions_;
   bool is_sound_ = false;
   bool is_complete_ = true;
+  bool has_discarded_code_ = false;
 };
 
 }  // namespace sanesym::dwarf

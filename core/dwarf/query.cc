@@ -139,8 +139,10 @@ void Query::Consider(const CodeUnit& unit) {
     if (!all.is_sound() || tally.claims > tally.refuted) return;
   }
 
+  // A discarded function's entry need not cover the first bytes of its rows.
+  const bool has_discarded_code = tally.refuted != 0 || outermost.has_discarded_code();
   lines.sequences().ForEachAt(address_, [&](const Interval& sequence) {
-    if (tally.refuted == 0 || !IsLowTombstone(sequence.begin)) ConsiderRow(unit, sequence);
+    if (!has_discarded_code || !IsLowTombstone(sequence.begin)) ConsiderRow(unit, sequence);
     return CountClaim();
   });
 }
