@@ -15,7 +15,6 @@ from racing import (
     write_addresses,
 )
 
-
 SINGLE_ADDRESSES = 5
 
 

@@ -60,7 +60,9 @@ class Addr2lineResponder final : public Responder {
   };
 
   [[nodiscard]] std::optional<Question> Parse(std::string_view typed) const {
-    if (const auto asked = ParseAddress(typed)) return Question{*asked, Place(*asked)};
+    // Like binutils, take the `4004da` of a pasted `4004da: push %rbp`.
+    if (const auto asked = ParseAddress(typed.substr(0, typed.find_first_of(" \t:"))))
+      return Question{*asked, Place(*asked)};
     if (typed.empty() ||
         (std::isalpha(static_cast<unsigned char>(typed[0])) == 0 && typed[0] != '_'))
       return std::nullopt;

@@ -182,7 +182,8 @@ Result<ExitStatus> RunLlvmSymbolizer(Words words) {
   arguments.Flag("--verbose", style.verbose, "Print all that is known of each frame");
   arguments.Value("--adjust-vma", options.adjust_vma, "Subtract this from each address");
   arguments.Value("--default-arch,--cache-size", ignored_value, "Ignored");
-  arguments.Flag("--use-symbol-table,--relative-address,--no-debuginfod", ignored, "Ignored");
+  arguments.Flag("--use-symbol-table,--relative-address,--no-debuginfod,--no-untag-addresses",
+                 ignored, "Ignored");
   AddDebugSearch(arguments, options.open.debug);
   arguments.Version("-v,--version", fmt::format("sanesym {}, as llvm-symbolizer", kVersion));
   arguments.List("REQUEST", options.requests, "Requests");

@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from cli.tests.support import PROGRAM, ScratchTest, compile_c, lookup, sanesym, sh
+from cli.tests.support import PROGRAM, ScratchTest, compile_c, lookup, rows, sanesym, sh
 
 BUILD_ID = "0123456789abcdef01"
 BY_ID = ".build-id/01/23456789abcdef01.debug"
@@ -84,6 +84,21 @@ class DebugFilesTest(ScratchTest):
             move("right", ".debug/a.debug")
             self.assert_found("a", address)
             shutil.rmtree(".debug")
+
+    def test_a_file_with_symbols_alone_is_the_last_choice(self):
+        address = split(link=True)["quiet"][0]
+        sh("objcopy --strip-debug a.debug names")
+        move("names", f"store/{BY_ID}")
+        self.assert_found("--debug-dir", "store", "a", address)
+        os.remove("a.debug")
+        self.assertEqual(lookup("--debug-dir", "store", "a", address)["symbol"], "quiet")
+
+    def test_a_ppc64_debug_file_alone_gives_no_stub_the_code_after_it(self):
+        self.require("powerpc64-linux-gnu-gcc")
+        compile_c("-g", compiler="powerpc64-linux-gnu-gcc")
+        sh("powerpc64-linux-gnu-objcopy --only-keep-debug a a.debug")
+        address = next(row["address"] for row in rows("symbols", "a") if row["symbol"] == "busy")
+        self.assertIsNone(lookup("a.debug", address)["symbol"])
 
     def test_a_pipe_in_its_place_does_not_block(self):
         address = split(link=True)["quiet"][0]

@@ -58,6 +58,9 @@ class DescriptorFollower {
         if (!Follow(index)) continue;
         if (symbol.size == kDescriptorSize) maybe_descriptor_sized.push_back(index);
         function_starts_.push_back(symbol.value);
+      } else if (region->executable && symbol.size == 0 && ran_.is_debug_only()) {
+        // The functions that would end it cannot be placed.
+        symbol.region = kAbsentDescriptorRegion;
       } else if (region->executable && symbol.is_function()) {
         MergeDotSymbol(symbol);
         function_starts_.push_back(symbol.value);

@@ -1,11 +1,18 @@
 #include "core/dwarf/query.h"
 
+#include <filesystem>
 #include <tuple>
 
 #include "core/dwarf/symbol_names.h"
 
 namespace sanesym::dwarf {
 namespace {
+
+// Units reach one header by different ways, such as `p/../h.h` and `q/../h.h`.
+bool IsSameFile(std::string_view a, std::string_view b) {
+  using std::filesystem::path;
+  return a == b || path(a).lexically_normal() == path(b).lexically_normal();
+}
 
 bool IsAssembly(const Unit& unit) {
   constexpr uint64_t kMipsAssembler = 0x8001;  // What assemblers write, for every architecture.
@@ -170,8 +177,8 @@ void Query::ConsiderRow(const CodeUnit& unit, const Interval& sequence) {
     rows_disagree_ = false;
   } else if (row_.may_be_discarded == claim.may_be_discarded) {
     rows_disagree_ |=
-        row.line != row_.row->line ||
-        unit.unit().files().Path(row.file) != row_.unit->unit().files().Path(row_.row->file);
+        row.line != row_.row->line || !IsSameFile(unit.unit().files().Path(row.file),
+                                                  row_.unit->unit().files().Path(row_.row->file));
   }
 }
 

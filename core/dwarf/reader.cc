@@ -74,7 +74,13 @@ class Reader::State {
   }
 
   void Search(const Directory& directory, uint64_t address, Query& query) const {
+    // Each discarded function of a unit leaves a range at 0, but the unit is asked only once.
+    constexpr size_t kMaxRepeats = 1 << 16;
+    size_t repeats = 0;
+    uint32_t previous = UINT32_MAX;
     directory.index.ranges.ForEachAt(address, [&](const Interval& range) {
+      if (std::exchange(previous, range.owner) == range.owner && ++repeats < kMaxRepeats)
+        return true;
       if (!query.WantsMore()) return false;
       const CodeUnit* unit = directory.units[range.owner].Get([&]() -> const CodeUnit* {
         const uint64_t offset = directory.index.offsets[range.owner];

@@ -72,8 +72,6 @@ Result<void> VerifyDebugFile(const ElfFile& ran, const std::optional<DebugLink>&
   if (ran.type() == ET_REL && SectionExtents(ran) != SectionExtents(debug)) {
     return Fail("its sections differ");
   }
-  const bool adds_symbols = debug.FindSectionOfType(SHT_SYMTAB) != nullptr;
-  if (!HasDwarf(debug) && !adds_symbols) return Fail("it adds no symbols or lines");
   return {};
 }
 
@@ -194,8 +192,24 @@ std::optional<OpenedElf> DebugFinder::FindDebugFile(const OpenedElf& ran,
     }
     std::erase(paths, ran.where);
   }
-  return OpenFirst(
-      paths, [&](const ElfFile& debug) { return VerifyDebugFile(ran.elf, link, debug); }, attempts);
+  // A file with symbols alone is taken only if none has DWARF.
+  bool would_add_symbols = false;
+  const auto open_first = [&](bool needs_dwarf) {
+    return OpenFirst(
+        paths,
+        [&](const ElfFile& debug) -> Result<void> {
+          SANESYM_TRY(VerifyDebugFile(ran.elf, link, debug));
+          const bool adds_symbols = debug.FindSectionOfType(SHT_SYMTAB) != nullptr &&
+                                    ran.elf.FindSectionOfType(SHT_SYMTAB) == nullptr;
+          would_add_symbols |= adds_symbols;
+          if (needs_dwarf ? HasDwarf(debug) : adds_symbols) return {};
+          return Fail("it has no {}", needs_dwarf ? "DWARF" : "symbols to add");
+        },
+        attempts);
+  };
+  std::optional<OpenedElf> found = open_first(/*needs_dwarf=*/true);
+  if (found || !would_add_symbols) return found;
+  return open_first(/*needs_dwarf=*/false);
 }
 
 }  // namespace sanesym

@@ -110,6 +110,25 @@ class LinkersTest(ScratchTest):
         self.assertEqual([answer.frames for answer in lookup("a")[:64]], [[]] * 64)
         self.assert_only_live_code_answers(["live"])
 
+    def test_code_at_zero_keeps_its_lines_among_many_discarded_functions(self):
+        self.source("dead", *((f"dead_{n}", 1) for n in range(150)))
+        self.source("a", ("live", 2))
+        sh(f"gcc {FLAGS} -g -c dead.c a.c")
+        self.link("bfd", "--gc-sections -Ttext=0", "dead.o a.o", ["live"])
+        self.assert_only_live_code_answers(["live"])
+
+    def test_one_header_by_two_paths(self):
+        write(h_h="__attribute__((noinline)) inline int twice(int x) { return x * 2; }\n")
+        for name in ("p", "q"):
+            Path(name).mkdir()
+            Path(name, f"{name}.cc").write_text(
+                f'#include "../h.h"\nextern "C" int {name}(int x) {{ return twice(x) + 1; }}\n'
+            )
+        sh(f"clang-19 {FLAGS} -gline-tables-only -c p/p.cc q/q.cc")
+        self.link("bfd", "", "p.o q.o", ["p"])
+        answer = next(a for a in lookup("a") if "twice" in (a.symbol or ""))
+        self.assertEqual([(Path(f.file).name, f.line) for f in answer.frames], [("h.h", 1)])
+
     def test_lines_alone_get_no_name_that_may_be_a_folded_ones(self):
         write(a_c="int b(int x) { return x * 7; }\nint alone(int x) { return x; }\n")
         write(b_c="int a(int x) { return x * 7; }\n")
