@@ -15,6 +15,7 @@
 #include "props/jit_properties.h"
 #include "props/process/checks.h"
 #include "props/properties.h"
+#include "props/recording_properties.h"
 #include "props/symbol_checks.h"
 
 namespace sanesym::props {
@@ -159,6 +160,21 @@ TEST(Random, AddressSpaces) {
 TEST(Random, KernelLists) {
   ForAllStreams("kallsyms",
                 [](Bytes stream) { return CheckKernel(corpus::GenerateKernel(stream)); });
+}
+
+TEST(Random, Recordings) {
+  const std::string root = testing::TempDir() + "/recordings";
+  ForAllStreams("recordings", [&](Bytes stream) -> Failure {
+    const corpus::Session session = corpus::GenerateSession(stream);
+    if (const Result<void> written = session.WriteFiles(root); !written)
+      return written.error().message;
+    uint64_t state = stream.size() + session.story.size();
+    const Failure failure = CheckSession(session, root).or_else([&] {
+      return CheckCutRecording(session.recording,
+                               corpus::NextRandom(state) % session.recording.size());
+    });
+    return failure ? *failure + '\n' + session.story : Failure();
+  });
 }
 
 }  // namespace
