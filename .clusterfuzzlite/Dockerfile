@@ -4,7 +4,7 @@ FROM gcr.io/oss-fuzz-base/base-builder:ubuntu-24-04
 RUN apt-get update && apt-get install -y --no-install-recommends \
     libdeflate-dev libelf-dev libfmt-dev libiberty-dev liblzma-dev libzstd-dev \
     libxxhash-dev rapidjson-dev zlib1g-dev \
-    dwz g++ lld llvm xz-utils zip
+    dwz g++ lld llvm xz-utils zip zstd
 
 # For OSS-Fuzz, clone the repository here instead.
 COPY . $SRC/sanesym

@@ -79,6 +79,10 @@ FILE_RECIPES = {
     "zlib": f"{LINES}; {LINK} --compress-debug-sections=zlib",
     "zstd": f"{CLANG} -g --target=i686-linux; {LINK} --compress-debug-sections=zstd",
     "zdebug": f"{CLANG} -g; {LINK}; objcopy --compress-debug-sections=zlib-gnu a",
+    "object": f"{LINES}; mv a.o a",
+    "xz-file": f"{CLANG}; xz -0 <a.o >a",
+    "gzip-file": f"{CLANG}; gzip -n <a.o >a",
+    "zstd-file": f"{CLANG}; zstd <a.o >a",
     "debug-link": f"{LINES}; {LINK}; {SPLIT} --add-gnu-debuglink=a.debug a",
     "build-id": f"{LINES}; {WITH_ID}; {SPLIT} a; mv a.debug 02.debug",
     "cache": f"{LINES}; {WITH_ID}; {SPLIT} a; cp a 02.debug; mv a.debug debuginfo",
@@ -101,6 +105,7 @@ ELF_RECIPES = {
 } | {
     "stubs-gnu-ld": "gcc -O1 -fPIC -nostdlib -shared -Wl,-z,max-page-size=16,-z,noseparate-code"
     " -Wl,-z,norelro stubs.c -o a",
+    "object": f"{CLANG}; mv a.o a",
     "mini-debug-info": f"{CLANG}; {WITH_ID}; {SPLIT} a; xz -0 a.debug;"
     " OBJCOPY --add-section .gnu_debugdata=a.debug.xz a",
 }
