@@ -94,6 +94,14 @@ TEST(Layout, FindsTheBiasFromTheCodeMappingAloneButDoesNotGuess) {
   EXPECT_FALSE(layout.FindBias({&mapping, 1}).has_value());
 }
 
+TEST(Layout, TheTailOfAReservationDoesNotVoteForALaterSegment) {
+  const Segment segments[] = {{ElfAddress(0), 0x1800, FileOffset(0), 0x1800, /*executable=*/true},
+                              {ElfAddress(0x21800), 0x40000, FileOffset(0x1800), 0x1000}};
+  const Mapping mappings[] = {{RuntimeAddress(0x100000), 0x2000, FileOffset(0), true},
+                              {RuntimeAddress(0x102000), 0x60000, FileOffset(0x2000), true}};
+  EXPECT_EQ(Layout(segments).FindBias(mappings)->value, 0x100000U);
+}
+
 struct Spec {
   std::string name;
   uint64_t value = 0;

@@ -22,9 +22,9 @@ inline std::optional<uint64_t> ParseNumber(std::string_view text, int base = 10)
     base = 16;
   }
   uint64_t value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  return error == std::errc() && stop == text.data() + text.size() ? std::optional(value)
+                                                                   : std::nullopt;
 }
 
 inline std::optional<uint64_t> ParseAddress(std::string_view text) { return ParseNumber(text, 16); }

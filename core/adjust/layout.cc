@@ -21,13 +21,14 @@ int Evidence(const Mapping& mapping, const Segment& segment, uint64_t page_mask,
   if (mapping.size == 0 || (segment.file_size == 0 && first <= mapping.offset.value)) return 0;
   const uint64_t last = first + (std::max<uint64_t>(segment.file_size, 1) - 1);
   const uint64_t mapped_last = mapping.offset.value + (mapping.size - 1);
-  if (mapped_last < first || mapping.offset.value > last) return 0;
+  // ld.so maps the first segment at the size of the whole image, to reserve the room. Later
+  // mappings replace that from its start, and may leave only its tail.
+  const bool is_reservation = reach && mapped_last >= first && mapped_last - first >= *reach;
+  if (!is_reservation && (mapped_last < first || mapping.offset.value > last)) return 0;
   const bool within_its_pages =
       mapping.offset.value >= (first & ~page_mask) && mapped_last <= (last | page_mask);
-  // ld.so maps the first segment at the size of the whole image, to reserve the room.
-  const bool reserves_all = reach && mapping.offset.value <= first && mapped_last - first >= *reach;
   return 4 + (mapping.executable == segment.executable ? 2 : 0) +
-         (within_its_pages || reserves_all ? 1 : 0);
+         (within_its_pages || is_reservation ? 1 : 0);
 }
 
 }  // namespace
