@@ -145,13 +145,13 @@ size_t sanesym_frames(const sanesym_image* image, uint64_t address, sanesym_fram
 
 size_t sanesym_demangle(sanesym_text name, char* buffer, size_t capacity) {
   thread_local std::string demangled;
-  std::string_view shown(name.data, name.size);
+  std::string_view shown;
   try {
     demangled.clear();
-    AppendDemangled(shown, demangled);
+    AppendDemangled({name.data, name.size}, demangled);
     shown = demangled;
-  } catch (
-      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the name itself is still right.
+  } catch (const std::bad_alloc&) {
+    shown = {name.data, name.size};
   }
   CopyTerminated(shown, buffer, capacity);
   return shown.size();

@@ -175,7 +175,7 @@ constexpr std::pair<const char*, void (*)(benchmark::State&, const Image&)> kLoo
     {"LookupAnswer", WholeAnswer}};
 
 void RegisterFile(const std::string& path) {
-  const auto add = [&](const char* name, auto run) {
+  const auto add = [&](const char* name, const auto& run) {
     const std::string full_name = fmt::format("{}/file:{}", name, path.substr(path.rfind('/') + 1));
     benchmark::RegisterBenchmark(
         full_name.c_str(), [=](benchmark::State& state) { run(state, Must(Image::Open(path))); })

@@ -158,6 +158,7 @@ TEST(Sanitize, PrefersNamesInTheStatedOrder) {
 
 TEST(Sanitize, OrdersAndMergesThousandsOfAliases) {
   std::vector<Spec> specs;
+  specs.reserve(4001);
   std::string expected = "0-8:z+0";
   for (int n = 0; n < 4000; ++n) specs.push_back({fmt::format("a{}", 1000 + n * 37 % 2000), 0, 8});
   for (int n = 0; n < 2000; ++n) expected += fmt::format("=a{}", 1000 + n);
@@ -167,6 +168,7 @@ TEST(Sanitize, OrdersAndMergesThousandsOfAliases) {
 
 TEST(SymbolIndex, FindsAmongClustersThatDefeatTheDirectory) {
   std::vector<Spec> specs;
+  specs.reserve(5000);
   for (uint64_t n = 0; n < 5000; ++n)
     specs.push_back({"f", (uint64_t{1} << (20 + n / 120)) + n % 120 * 2, 1});
   const SymbolIndex index = IndexOf(specs);

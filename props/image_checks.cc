@@ -28,7 +28,8 @@ Failure CheckOneFocus(Bytes bytes, const Image& whole, Extent focus,
   const Result<Image> focused = Image::FromBytes(bytes, focus);
   if (!focused) return focused.error().message;
   for (const ElfAddress address : addresses) {
-    if (!focus.Contains(address)) {
+    // A relocatable file is always read whole.
+    if (!focus.Contains(address) && !whole.file().elf.has_made_up_addresses()) {
       if (!focused->Lookup(address).symbol) continue;
       return fmt::format("{:#x} has a name outside the focus", address.value);
     }

@@ -83,7 +83,7 @@ void RangeNames::Get(std::span<const RangeId> ids, NameRenderer& renderer,
     if (ids[i] == kNoRange || !names[i].empty()) continue;
     // Two threads may both get here. They store equal text, so either pointer will do.
     names[i] = renderer.RenderAndKeep(index_[ids[i]].name());
-    std::atomic_ref(slots_[ids[i]].text).store(names[i].data(), std::memory_order_release);
+    std::atomic_ref(slots_[ids[i]].text).store(&names[i].front(), std::memory_order_release);
     std::atomic_ref(slots_[ids[i]].size).store(names[i].size(), std::memory_order_release);
   }
 }
