@@ -145,6 +145,18 @@ class InputTest(ScratchTest):
             (done.returncode, done.stdout, done.stderr), (0, "0x100ab f+0xab\n" * 3, "")
         )
 
+    def test_every_length_of_address_and_every_wrong_character(self):
+        good = [
+            prefix + "fEdCbA9876543210"[:length] for prefix in ("", "0x") for length in range(1, 17)
+        ]
+        answers = rows("lookup", "a", stdin="\n".join(good).encode())
+        self.assertEqual([row["address"] for row in answers], [hex(int(text, 16)) for text in good])
+        wrong = [bytes([c]) for c in range(256) if bytes([c]) not in b"0123456789abcdefABCDEF\n"]
+        bad = [b"12" + c + b"4" * length for c in wrong for length in (5, 9, 13)]
+        self.assertEqual(
+            sanesym("lookup", "a", stdin=b"\n".join(bad)).stdout, "?? (not an address)\n" * len(bad)
+        )
+
     def test_a_bad_line_keeps_its_place(self):
         for bad in (b"Address", b"0x", b"-1", b"1 2", b"1" * 17, b"\0", b"z" * 300_000):
             done = sanesym("lookup", "a", stdin=b"10000\n\n" + bad + b"\n10001\n")
