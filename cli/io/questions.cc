@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cerrno>
+#include <cstring>
 #include <exception>
 #include <mutex>
 #include <optional>
@@ -29,9 +31,37 @@ constexpr size_t kMaxThreads = 8;
 struct Chunk {
   BigVector<char> text;
   std::vector<std::string_view> lines;
+  size_t line_count = 0;
   uint64_t first_number = 1;
   uint64_t turn = 0;
 };
+
+// Lines are so short that searching for each one's end would cost more than parsing it.
+void SplitLines(Chunk& chunk) {
+  const char* const text = chunk.text.data();
+  const size_t size = chunk.text.size();
+  chunk.lines.resize(chunk.line_count);
+  std::string_view* next = chunk.lines.data();
+  size_t begin = 0;
+  const auto end_line = [&](size_t end) {
+    *next++ = {text + begin, std::min(end - begin, kMaxLineBytes)};
+    begin = end + 1;
+  };
+  size_t at = 0;
+  if constexpr (std::endian::native == std::endian::little) {
+    using Block = char __attribute__((ext_vector_type(64)));
+    using Flags = bool __attribute__((ext_vector_type(64)));
+    for (; at + sizeof(Block) <= size; at += sizeof(Block)) {
+      Block block;
+      std::memcpy(&block, text + at, sizeof block);
+      auto ends = std::bit_cast<uint64_t>(__builtin_convertvector(block == '\n', Flags));
+      for (; ends != 0; ends &= ends - 1) end_line(at + std::countr_zero(ends));
+    }
+  }
+  for (; at < size; ++at) {
+    if (text[at] == '\n') end_line(at);
+  }
+}
 
 class ChunkReader {
  public:
@@ -55,7 +85,8 @@ class ChunkReader {
     if (next_turn_ == 0) SANESYM_TRY(RemoveByteOrderMark(chunk.text));
     chunk.first_number = next_number_;
     chunk.turn = next_turn_++;
-    next_number_ += CountLines(chunk.text);
+    chunk.line_count = CountLines(chunk.text);
+    next_number_ += chunk.line_count;
     return true;
   }
 
@@ -149,12 +180,7 @@ class Pipeline {
   void Answer(Chunk& chunk, Responder& responder) {
     std::exception_ptr failure;
     try {
-      chunk.lines.clear();
-      for (std::string_view rest(chunk.text); !rest.empty();) {
-        const size_t length = rest.find('\n');
-        chunk.lines.push_back(rest.substr(0, std::min(length, kMaxLineBytes)));
-        rest.remove_prefix(length + 1);
-      }
+      SplitLines(chunk);
       responder.Respond({chunk.lines, chunk.first_number, "line"});
     } catch (...) {
       failure = std::current_exception();  // The turn must pass on, or the others wait forever.
