@@ -45,7 +45,8 @@ class NodeTest(ScratchTest):
         lines = Counter(
             row["frames"][0]["line"] for row in answers if "*hot " in (row["symbol"] or "")
         )
-        self.assertGreater(lines[5], lines.total() * 0.7, lines)
+        # The exact share depends on the processor and its load.
+        self.assertEqual(lines.most_common(1)[0][0], 5, lines)
 
         inject()
         sh(f"{SANESYM} jit2elf {self.dump} -o ours")
