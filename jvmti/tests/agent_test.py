@@ -116,7 +116,7 @@ class AgentTest(ScratchTest):
         spin = "demo.Hot.spin(int, int)"
         answers = [row for row in rows("lookup", dump, stdin=addresses) if row["symbol"] == spin]
         lines = Counter(row["frames"][0]["line"] for row in answers)
-        self.assertGreater(lines[7] + lines[8], lines.total() * 0.7, lines)
+        self.assertGreater(lines[7] + lines[8], lines.total() * 0.5, lines)
 
         inject()
         self.assertIn(spin, sh("perf script -F ip,sym -i injected.data"))

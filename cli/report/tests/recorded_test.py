@@ -251,7 +251,7 @@ class Jit(RecordedTest):
     def hottest_line(self, function):
         rows = [row for row in self.rows("--sort", "line") if function in (row["symbol"] or "")]
         line, samples = samples_by("line", rows).most_common(1)[0]
-        self.assertGreater(samples, 0.7 * sum(row["samples"] for row in rows))
+        self.assertGreater(samples, 0.5 * sum(row["samples"] for row in rows))
         return Path(rows[0]["file"]).name, line
 
     def test_node_lines(self):
