@@ -93,8 +93,8 @@ Failure CheckSession(const corpus::Session& session, const std::string& root) {
   perf::ProfileOptions options{.stacks = true, .data = session.data};
   options.files = {.debug = {.sysroot = root, .debuginfod_cache = ""}, .build_id_cache = ""};
   // As from a pipe, and as from a file.
-  for (const std::optional<int64_t> ended : {std::optional<int64_t>(), std::optional(INT64_MAX)}) {
-    options.ended = ended;
+  for (const auto& file : {std::optional<FileTimes>(), std::optional(FileTimes())}) {
+    options.file = file;
     const auto profile = perf::Profile::Read(perf::SourceOf(session.recording), {}, options);
     if (!profile) return "reads: " + profile.error().message;
     if (!profile->recording().cut.empty()) return "is-whole: " + profile->recording().cut;

@@ -38,6 +38,7 @@ cc_library(
         ":forms",
         "//cli:common",
         "//cli/io",
+        "//core/file",
         "//core/file:output_directory",
         "//core/perf:profile",
     ],

@@ -36,6 +36,7 @@ class InputFile {
   ~InputFile() { close(descriptor_); }
 
   [[nodiscard]] const struct stat& status() const { return status_; }
+  [[nodiscard]] std::optional<FileTimes> times() const { return FileTimes::Of(descriptor_); }
 
   Result<size_t> Read(uint64_t offset, std::span<uint8_t> into) {
     if (S_ISREG(status_.st_mode)) {
@@ -123,8 +124,7 @@ Result<RecordingInput> RecordingInput::Open(const std::string& path, ProgressLin
       input.parts.push_back(SourceOf(*part, progress));
     }
   }
-  if (const struct stat& status = (*file)->status(); S_ISREG(status.st_mode))
-    input.ended = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  if (S_ISREG((*file)->status().st_mode)) input.times = (*file)->times();
   input.source = SourceOf(*file, progress);
   return input;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/result.h"
+#include "core/file/file_times.h"
 #include "core/perf/recording.h"
 
 namespace sanesym::cli {
@@ -39,7 +40,7 @@ struct RecordingInput {
   perf::Source source;
   std::vector<perf::Source> parts;
   // See ProfileOptions.
-  std::optional<int64_t> ended;
+  std::optional<FileTimes> times;
 };
 
 }  // namespace sanesym::cli

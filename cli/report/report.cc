@@ -82,7 +82,7 @@ Result<perf::Profile> Read(Request& request) {
   const Result<RecordingInput> input = RecordingInput::Open(request.input, progress);
   SANESYM_TRY(input);
   perf::ProfileOptions options = request.profile;
-  options.ended = input->ended;
+  options.file = input->times;
   options.progress = [&](std::string_view stage, uint64_t done, uint64_t total) {
     progress.Show(stage, done, total);
   };

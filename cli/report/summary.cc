@@ -46,6 +46,8 @@ std::string_view Advice(const Place& place, bool data) {
     case Cause::kUnmapped:
       return data ? "" : "stacks go astray in code that is built without -fno-omit-frame-pointer";
     case Cause::kNoFile:
+      if (place.reason.contains("may not be"))
+        return "record with --buildid-mmap, or pass --sysroot with a copy of the file that ran";
       return "pass --sysroot with the files that ran, or --buildid-dir with perf's cache of them";
     case Cause::kStripped:
       return "install its debug package, or pass --debug-dir";
@@ -56,7 +58,7 @@ std::string_view Advice(const Place& place, bool data) {
                   : "for JIT code, record with -k 1 and have it write a jitdump: node --perf-prof, "
                     "java -agentpath:libsanesym-jvmti.so";
     case Cause::kNoDump:
-      return "put the dump back, or pass --sysroot";
+      return "put back the one that the process wrote, or pass --sysroot";
     case Cause::kAmbiguousInMap:
       return "record with -k 1 and a jitdump, such as that of node --perf-prof";
     case Cause::kAmbiguousWithoutClock:

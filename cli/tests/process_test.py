@@ -128,6 +128,8 @@ class ProcessTest(ScratchTest):
 
     def check_jit(self):
         self.assertEqual(self.ask("code", 4)["symbol"], "dumped!")
+        self.assertRegex(self.ask("code", 4)["dso"], r"/jit-\d+\.dump$")
+        self.assertRegex(self.ask("code", 33)["dso"], r"^/tmp/perf-\d+\.map$")
         self.assertEqual(self.ask("code", 33)["symbol"], "mapped")
         self.assertEqual(self.ask("code", 64)["candidates"], ["new", "old"])
         self.assertIn("does not list", self.ask("code", 200)["reason"])

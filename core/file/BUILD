@@ -4,14 +4,16 @@ cc_library(
     name = "file",
     srcs = [
         "debug_finder.cc",
+        "file_times.cc",
         "mapped_file.cc",
     ],
     hdrs = [
         "debug_finder.h",
+        "file_times.h",
         "mapped_file.h",
     ],
     visibility = [
-        "//cli:__pkg__",
+        "//cli:__subpackages__",
         "//core:__pkg__",
         "//core/lines:__pkg__",
         "//core/perf:__pkg__",

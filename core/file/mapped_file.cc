@@ -60,7 +60,7 @@ FileStatus StatusOf(const Descriptor& file) {
   // The request is declared with a long, but file systems store an int.
   std::array<uint32_t, 2> generation{};
   ioctl(file.get(), FS_IOC_GETVERSION, generation.data());
-  return {status.st_dev, status.st_ino, generation[0], status.st_mtim.tv_sec};
+  return {status.st_dev, status.st_ino, generation[0]};
 }
 
 }  // namespace

@@ -18,8 +18,6 @@ struct FileStatus {
   uint64_t inode = 0;
   // Tells apart the files that had one inode number in turn. 0 if the file system has none.
   uint64_t generation = 0;
-  // In seconds since 1970.
-  int64_t modified = 0;
 };
 
 // A regular file, mapped read-only until the last copy of this is gone.

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -29,6 +29,29 @@ cc_library(
 )
 
 cc_library(
+    name = "dating",
+    srcs = [
+        "boot_clock.cc",
+        "dating.cc",
+    ],
+    hdrs = ["dating.h"],
+    deps = [
+        "//core/base",
+        "//core/file",
+    ],
+)
+
+cc_test(
+    name = "dating_test",
+    size = "small",
+    srcs = ["dating_test.cc"],
+    deps = [
+        ":dating",
+        "//third_party:gtest",
+    ],
+)
+
+cc_library(
     name = "profile",
     srcs = [
         "identity.cc",
@@ -47,6 +70,7 @@ cc_library(
     ],
     visibility = ["//visibility:public"],
     deps = [
+        ":dating",
         ":format",
         ":recording",
         "//core/base",

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <ctime>
 
 #include "core/perf/format.h"
 #include "core/perf/limits.h"
@@ -135,7 +134,7 @@ Result<void> Decoder::AddEvent(Bytes attribute, Bytes ids) {
                           (event.sample_type & PERF_SAMPLE_STACK_USER) != 0 ||
                           has(kDeferUserChainFlag);
   reader.Seek(offsetof(perf_event_attr, clockid));
-  event.monotonic = has(kUseClockFlag) && reader.U32() == CLOCK_MONOTONIC;
+  if (has(kUseClockFlag)) event.clock_id = static_cast<int32_t>(reader.U32());
 
   for (ByteReader list(ids, order_); list.remaining() >= 8;) {
     ids_.Add(list.U64());
@@ -317,6 +316,13 @@ void Decoder::AddFeature(uint64_t feature, Bytes contents) {
   if (feature == kHostFeature) recording_.host = PaddedText(reader);
   if (feature == kKernelReleaseFeature) recording_.kernel_release = PaddedText(reader);
   if (feature == kEventNamesFeature) DecodeEventNames(reader);
+  if (feature == kTimeOfDayFeature) {
+    // After a version and the clock's ID.
+    reader.Skip(8);
+    const uint64_t wall = reader.U64();
+    const TimeOfDay moment{decltype(moment.wall)(std::chrono::nanoseconds(wall)), reader.U64()};
+    if (reader.ok() && wall < uint64_t{1} << 62) recording_.time_of_day = moment;
+  }
   while (feature == kBuildIdsFeature && !reader.empty()) {
     reader.Skip(4);
     Record record{kBuildIdRecord, reader.U16()};

@@ -40,6 +40,7 @@ enum Feature : uint32_t {
   kEventNamesFeature = 12,
   kDirectoryFeature = 24,
   kCompressionFeature = 27,
+  kTimeOfDayFeature = 29,
 };
 
 // A build ID has room for 20 bytes. With this flag its length follows; else it is padded with

@@ -1,24 +1,24 @@
 #include "core/perf/identity.h"
 
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
+#include <chrono>
+
 #include "core/elf/identity.h"
+#include "core/process/address_space.h"
 
 namespace sanesym::perf {
 namespace {
 
-bool IsThisHost(const Recording& recording) {
-  utsname machine{};
-  return uname(&machine) == 0 && recording.host == machine.nodename;
-}
+// A dating this loose shows nothing about what happened during a recording.
+constexpr std::chrono::minutes kVague(1);
 
-// For a stream, which has no build IDs. A release alone may be that of many builds.
-bool IsThisKernel(const Recording& recording) {
+utsname ThisMachine() {
   utsname machine{};
-  return IsThisHost(recording) && uname(&machine) == 0 &&
-         recording.kernel_release == machine.release;
+  uname(&machine);
+  return machine;
 }
 
 bool IsSameInode(uint64_t inode, uint64_t generation, const Mapped& mapped) {
@@ -31,6 +31,24 @@ std::vector<uint8_t> BuildIdOf(const Recording& recording, std::string_view path
   return found == recording.build_ids.end() ? std::vector<uint8_t>() : found->second;
 }
 
+std::vector<uint8_t> BuildIdOf(Bytes file) {
+  const Result<ElfFile> elf = ElfFile::Parse(file);
+  if (!elf) return {};
+  const Bytes id = BuildId(*elf);
+  return {id.begin(), id.end()};
+}
+
+// `perf inject --jit` writes these afterwards, and makes up their mappings.
+bool IsInjected(std::string_view path) {
+  return path.substr(path.rfind('/') + 1).starts_with("jitted-") && path.ends_with(".so");
+}
+
+// Package managers replace files and never overwrite them.
+bool IsPackaged(std::string_view path) {
+  return path.starts_with("/lib") ||
+         (path.starts_with("/usr/") && !path.starts_with("/usr/local/"));
+}
+
 }  // namespace
 
 bool IsAnotherFile(const Mapped& mapped, const FileStatus& status) {
@@ -38,53 +56,154 @@ bool IsAnotherFile(const Mapped& mapped, const FileStatus& status) {
          !IsSameInode(status.inode, status.generation, mapped);
 }
 
-Identities::Identities(const Recording& recording, std::span<const Step> steps,
-                       std::optional<int64_t> ended)
-    : recording_(recording) {
-  if (IsThisHost(recording)) ended_ = ended;
-  if (recording.build_ids.empty() && IsThisKernel(recording)) {
-    if (const Result<ElfFile> vdso = ElfFile::Parse(OwnVdso()))
-      vdso_build_id_.assign(BuildId(*vdso).begin(), BuildId(*vdso).end());
-  }
-  for (const Step& step : steps) {
+Identities::Identities(const Recording& recording, const Tally& tally, const FileTimes& written,
+                       const FileCache& files)
+    : recording_(recording),
+      tally_(tally),
+      files_(files),
+      has_own_files_(files.search().debug.sysroot.empty()),
+      dating_(tally.oldest, tally.newest, written) {
+  if (recording.time_of_day)
+    dating_.Exactly(recording.time_of_day->time, recording.time_of_day->wall);
+  for (const Step& step : tally.steps) {
     const Mapped* mapped = std::get_if<Mapped>(&step.what);
-    if (mapped != nullptr && recording.build_ids.contains(mapped->path))
-      paths_[mapped->path].last = mapped;
+    if (mapped == nullptr || !mapped->path.starts_with('/') || IsAnonymous(mapped->path)) continue;
+    const auto [entry, is_new] = paths_.try_emplace(mapped->path);
+    entry->second.last = mapped;
+    if (is_new && has_own_files_ && mapped->inode != 0 && !IsInjected(mapped->path))
+      entry->second.times = FileTimes::Of(mapped->path);
   }
 }
 
-bool Identities::WasReplacedWhileRecording(const Mapped& mapped) const {
-  // perf links the file into its cache just before it ends, often within one tick of the clock.
-  struct stat status{};
-  if (!ended_ || stat(mapped.path.c_str(), &status) != 0 ||
-      status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec > *ended_) {
-    return false;
+bool Identities::IsOfThisBoot() {
+  if (of_this_boot_) return *of_this_boot_;
+  of_this_boot_ = false;
+  // A cut recording has lost the name of its host.
+  if (!recording_.host.empty() && recording_.host != ThisMachine().nodename) return false;
+  const std::optional<BootClock> clock = BootClock::Read(recording_.events.front().clock_id);
+  // First for its upper bound, which tells files that merely took over an inode.
+  if (clock && dating_.Compare(*clock)) return *(of_this_boot_ = true);
+  for (const auto& [path, facts] : paths_) {
+    const Mapped& mapped = *facts.last;
+    if (!facts.times || !facts.times->created ||
+        *facts.times->created <= dating_.Of(mapped.time).earliest) {
+      continue;
+    }
+    const Result<MappedFile> file = MappedFile::Open(mapped.path);
+    if (file && IsSameInode(file->status().inode, file->status().generation, mapped))
+      dating_.NotBefore(mapped.time, *facts.times->created);
   }
-  const Result<MappedFile> file = MappedFile::Open(mapped.path);
-  if (!file || !IsAnotherFile(mapped, file->status())) return false;
-  const Result<ElfFile> elf = ElfFile::Parse(file->bytes());
-  return elf && IsSameBuildId(BuildIdOf(recording_, mapped.path), BuildId(*elf));
+  return *(of_this_boot_ = clock && dating_.Compare(*clock));
+}
+
+// For a recording without build IDs. A release alone may be that of many builds.
+bool Identities::IsOfThisKernel() {
+  if (recording_.kernel_release.empty()) return has_own_files_ && IsOfThisBoot();
+  const utsname machine = ThisMachine();
+  return recording_.host == machine.nodename && recording_.kernel_release == machine.release;
+}
+
+std::vector<Identities::Witness> Identities::FindWitnesses(const std::string& path,
+                                                           const PathFacts& facts) const {
+  const std::vector<uint8_t> id = BuildIdOf(recording_, path);
+  const Result<MappedFile> file = MappedFile::Open(path);
+  std::vector<Witness> witnesses;
+  if (file && facts.times && IsSameBuildId(id, BuildIdOf(file->bytes())))
+    witnesses.push_back({file->status(), *facts.times, facts.times->changed});
+  for (const std::string& folder : files_.InBuildIdCache(id, "")) {
+    const Result<MappedFile> kept = MappedFile::Open(folder + "elf");
+    const std::optional<FileTimes> times = FileTimes::Of(folder + "elf");
+    const std::optional<FileTimes> entry = FileTimes::Of(folder);
+    // perf links the file into its cache if it can. A copy is younger than its folder.
+    if (kept && times && entry && times->created && entry->created &&
+        *times->created < *entry->created) {
+      witnesses.push_back({kept->status(), *times, *entry->created});
+    }
+  }
+  return witnesses;
+}
+
+bool Identities::IsRecordedIdStale(const Mapped& mapped, PathFacts& facts) {
+  if (!IsSameInode(facts.last->inode, facts.last->generation, mapped)) return true;
+  if (!has_own_files_ || mapped.inode == 0 || IsInjected(mapped.path)) return false;
+  if (!facts.witnesses) facts.witnesses = FindWitnesses(mapped.path, facts);
+  const auto came_meanwhile = [&](const Witness& witness) {
+    const auto is_meanwhile = [&](WallTime time) {
+      return time > dating_.Of(mapped.time).earliest && time <= dating_.finished();
+    };
+    return is_meanwhile(witness.times.modified) ||
+           (IsAnotherFile(mapped, witness.status) &&
+            (is_meanwhile(witness.arrived) ||
+             is_meanwhile(witness.times.created.value_or(witness.arrived))));
+  };
+  if (std::ranges::none_of(*facts.witnesses, came_meanwhile)) return false;
+  IsOfThisBoot();
+  return dating_.Of(mapped.time).width() < kVague &&
+         std::ranges::any_of(*facts.witnesses, came_meanwhile);
+}
+
+// `cp -p` overwrites a file and sets its time back, which only the time of its last change shows.
+// But that also moves whenever perf links the file into its cache.
+WallTime Identities::LastWritten(const std::string& path, const FileTimes& times) const {
+  const Result<MappedFile> file = MappedFile::Open(path);
+  if (!file || IsPackaged(path)) return times.modified;
+  for (const std::string& entry : files_.InBuildIdCache(BuildIdOf(file->bytes()), "elf")) {
+    const Result<MappedFile> kept = MappedFile::Open(entry);
+    if (kept && kept->status() == file->status()) return times.modified;
+  }
+  return times.changed;
+}
+
+std::string_view Identities::DoubtAboutContents(const Mapped& mapped, PathFacts& facts) {
+  if (!facts.times) return {};
+  // Even a recording that seems to be the original may be a slow copy.
+  if (!IsPackaged(mapped.path) || facts.times->modified > dating_.Of(mapped.time).earliest)
+    IsOfThisBoot();
+  const Bounds ran = dating_.Of(mapped.time);
+  if (facts.times->changed <= ran.earliest) return {};
+  if (!facts.written) facts.written = LastWritten(mapped.path, *facts.times);
+  // Its own birth is no later than the mapping, however loose the dating.
+  if (*facts.written <=
+      std::max(ran.earliest, std::min(facts.times->created.value_or(WallTime()), ran.latest)))
+    return {};
+  if (*facts.written <= ran.latest)
+    return "it may not be the file that ran: nothing shows that it is older than the recording";
+  return facts.times->modified > ran.latest
+             ? "it is not the file that ran: it was written afterwards"
+             : "it may not be the file that ran: it was changed afterwards";
 }
 
 FileIdentity Identities::Of(const Mapped& mapped) {
   FileIdentity identity{mapped.path,  mapped.build_id, mapped.major,
                         mapped.minor, mapped.inode,    mapped.generation};
-  // A 32-bit process has another vDSO.
-  if (identity.build_id.empty() && mapped.path == "[vdso]" &&
-      mapped.mapping.start.value > UINT32_MAX)
-    identity.build_id = vdso_build_id_;
+  if (!identity.build_id.empty()) return identity;
   const auto found = paths_.find(mapped.path);
-  if (!identity.build_id.empty() || found == paths_.end()) return identity;
-  PathFacts& facts = found->second;
-  if (!facts.replaced) facts.replaced = WasReplacedWhileRecording(*facts.last);
-  if (!*facts.replaced && IsSameInode(facts.last->inode, facts.last->generation, mapped))
-    identity.build_id = BuildIdOf(recording_, mapped.path);
+  identity.build_id = BuildIdOf(recording_, mapped.path);
+  if (found == paths_.end()) {
+    // A 32-bit process has another vDSO.
+    if (recording_.build_ids.empty() && mapped.path == "[vdso]" &&
+        mapped.mapping.start.value > UINT32_MAX && IsOfThisKernel()) {
+      identity.build_id = BuildIdOf(OwnVdso());
+    }
+    return identity;
+  }
+  if (!identity.build_id.empty() && !IsRecordedIdStale(mapped, found->second)) return identity;
+  identity.build_id.clear();
+  identity.doubt = DoubtAboutContents(mapped, found->second);
   return identity;
 }
 
-KernelDescription DescribeKernel(const Recording& recording, std::span<const Step> steps) {
-  KernelDescription kernel{recording.kernel_release, BuildIdOf(recording, kKernelPath)};
-  for (const Step& step : steps) {
+bool Identities::Predates(const std::string& path, const Process& process) {
+  const std::optional<FileTimes> times =
+      has_own_files_ && process.started != 0 ? FileTimes::Of(path) : std::nullopt;
+  if (!times || times->changed + kVague >= dating_.Of(process.started).latest) return false;
+  IsOfThisBoot();
+  return times->changed + kVague < dating_.Of(process.started).earliest;
+}
+
+KernelDescription Identities::DescribeKernel() {
+  KernelDescription kernel{recording_.kernel_release, BuildIdOf(recording_, kKernelPath)};
+  for (const Step& step : tally_.steps) {
     const Mapped* mapped = std::get_if<Mapped>(&step.what);
     if (mapped == nullptr || mapped->mode != Mode::kKernel) continue;
     const std::string& path = mapped->path;
@@ -101,9 +220,14 @@ KernelDescription DescribeKernel(const Recording& recording, std::span<const Ste
       const bool has_file = path.starts_with('/');
       kernel.modules.push_back(
           {has_file ? "" : path.substr(1, path.size() - 2), has_file ? path : "",
-           mapped->build_id.empty() ? BuildIdOf(recording, path) : mapped->build_id, mapping.start,
+           mapped->build_id.empty() ? BuildIdOf(recording_, path) : mapped->build_id, mapping.start,
            mapping.size});
     }
+  }
+  if (kernel.build_id.empty() && kernel.anchor_address && has_own_files_ && IsOfThisBoot()) {
+    KernelDescription running = DescribeRunningKernel();
+    kernel.release = std::move(running.release);
+    kernel.build_id = std::move(running.build_id);
   }
   return kernel;
 }

@@ -1,13 +1,16 @@
-// What a recording says of the files and the kernel that ran.
+// Which files and which kernel ran. What a recording says of them is not always enough.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
+#include "core/file/file_times.h"
 #include "core/file/mapped_file.h"
+#include "core/perf/dating.h"
 #include "core/perf/recording.h"
 #include "core/perf/tally.h"
 #include "core/process/file_cache.h"
@@ -19,30 +22,53 @@ namespace sanesym::perf {
 bool IsAnotherFile(const Mapped& mapped, const FileStatus& status);
 
 // perf reads build IDs when the recording ends, from whatever lies at each path by then. So such an
-// ID is left out wherever the file may have been replaced meanwhile, and the inode decides.
+// ID is left out where the file was replaced meanwhile, and the inode decides. But a file that is
+// overwritten keeps its inode, so it must also be older than the mapping. For one thread.
 class Identities {
  public:
-  // See ProfileOptions for `ended`. Leave it unset if the paths lie under a sysroot.
-  Identities(const Recording& recording, std::span<const Step> steps, std::optional<int64_t> ended);
+  // See Dating for `written`. All else must outlive this.
+  Identities(const Recording& recording, const Tally& tally, const FileTimes& written,
+             const FileCache& files);
 
   FileIdentity Of(const Mapped& mapped);
+  KernelDescription DescribeKernel();
+  // Whether the file was last written long before the process started.
+  bool Predates(const std::string& path, const Process& process);
 
  private:
-  struct PathFacts {
-    const Mapped* last = nullptr;
-    // Unset until it is needed.
-    std::optional<bool> replaced;
+  // A file with the recorded build ID, from which perf may have read it.
+  struct Witness {
+    FileStatus status;
+    FileTimes times;
+    // No earlier than when it came to the recorded path.
+    WallTime arrived;
   };
 
-  [[nodiscard]] bool WasReplacedWhileRecording(const Mapped& mapped) const;
+  struct PathFacts {
+    const Mapped* last = nullptr;
+    std::optional<FileTimes> times;
+    // Each is unset until it is needed.
+    std::optional<std::vector<Witness>> witnesses;
+    std::optional<WallTime> written;
+  };
+
+  bool IsRecordedIdStale(const Mapped& mapped, PathFacts& facts);
+  [[nodiscard]] std::vector<Witness> FindWitnesses(const std::string& path,
+                                                   const PathFacts& facts) const;
+  std::string_view DoubtAboutContents(const Mapped& mapped, PathFacts& facts);
+  [[nodiscard]] WallTime LastWritten(const std::string& path, const FileTimes& times) const;
+  // Narrows the dating as far as it goes, which takes some milliseconds the first time.
+  bool IsOfThisBoot();
+  bool IsOfThisKernel();
 
   const Recording& recording_;
-  // When the recording ended. Unset unless its paths are those of this machine.
-  std::optional<int64_t> ended_;
-  std::vector<uint8_t> vdso_build_id_;
+  const Tally& tally_;
+  const FileCache& files_;
+  // False under a sysroot, whose files are copies.
+  bool has_own_files_;
+  Dating dating_;
+  std::optional<bool> of_this_boot_;
   std::map<std::string_view, PathFacts> paths_;
 };
-
-KernelDescription DescribeKernel(const Recording& recording, std::span<const Step> steps);
 
 }  // namespace sanesym::perf

@@ -3,9 +3,8 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
+#include <ctime>
 #include <set>
-
-#include "core/perf/identity.h"
 
 namespace sanesym::perf {
 namespace {
@@ -31,8 +30,9 @@ std::vector<std::string_view> NamesEver(const JitDump& dump, RuntimeAddress addr
 std::optional<uint64_t> JitSources::OnClock(uint64_t time, JitClock clock) const {
   const Event& event = recording_.events.front();
   if ((event.sample_type & PERF_SAMPLE_TIME) == 0) return std::nullopt;
-  if (clock == JitClock::kMonotonic) return event.monotonic ? std::optional(time) : std::nullopt;
-  if (event.monotonic || !recording_.counter) return std::nullopt;
+  if (clock == JitClock::kMonotonic)
+    return event.clock_id == CLOCK_MONOTONIC ? std::optional(time) : std::nullopt;
+  if (event.clock_id || !recording_.counter) return std::nullopt;
   return recording_.counter->ToCounter(time);
 }
 
@@ -62,14 +62,20 @@ const JitSources::File& JitSources::DumpOf(uint32_t step, const Mapped& mapped) 
   return file;
 }
 
-const JitSources::File& JitSources::MapOf(uint32_t pid) {
-  File& file = maps_[pid];
-  if (!file.contents) {
-    file.path = fmt::format("/tmp/perf-{}.map", pid);
+const JitSources::File& JitSources::MapOf(const Process& process, Identities& identities) {
+  const File*& known = maps_by_process_[&process];
+  if (known != nullptr) return *known;
+  std::string path = fmt::format("/tmp/perf-{}.map", process.pid);
+  const bool is_stale = identities.Predates(path, process);
+  File& file = maps_[{process.pid, is_stale}];
+  if (is_stale) {
+    file.refusal = "it was left by an earlier process of this ID";
+  } else if (!file.contents) {
     file.contents.emplace(std::vector<JitFiles::Place>(),
-                          std::vector<JitFiles::Place>{{file.path, sysroot_}});
+                          std::vector<JitFiles::Place>{{path, sysroot_}});
   }
-  return file;
+  if (file.path.empty()) file.path = std::move(path);
+  return *(known = &file);
 }
 
 uint64_t JitSources::Era(uint32_t step, const Mapped& mapped, uint64_t time) {
@@ -78,8 +84,8 @@ uint64_t JitSources::Era(uint32_t step, const Mapped& mapped, uint64_t time) {
   return std::ranges::upper_bound(file.times, time) - file.times.begin();
 }
 
-JitSources::Hit JitSources::Find(const Tally& tally, const Process& process, RuntimeAddress address,
-                                 uint64_t time) {
+JitSources::Hit JitSources::Find(const Tally& tally, Identities& identities, const Process& process,
+                                 RuntimeAddress address, uint64_t time) {
   Hit miss;
   for (auto use = process.dumps.rbegin(); use != process.dumps.rend(); ++use) {
     const File& file = DumpOf(use->step, std::get<Mapped>(tally.steps[use->step].what));
@@ -98,7 +104,8 @@ JitSources::Hit JitSources::Find(const Tally& tally, const Process& process, Run
   }
   // A dump knows better than a map that the code came later, or had gone.
   if (miss.file != nullptr && miss.file->contents) return miss;
-  Hit hit{&MapOf(process.pid)};
+  Hit hit{&MapOf(process, identities)};
+  if (!hit.file->contents) return miss.file == nullptr ? hit : miss;
   return Knows(*hit.file->contents, address, time, hit.found) ? hit : miss;
 }
 
@@ -138,7 +145,8 @@ std::vector<std::string> JitSources::Notes() const {
     notes.push_back(fmt::format("{} is cut or damaged after byte {}, and lacks all later code",
                                 file.path, file.contents->dump()->findings().used_bytes));
   }
-  for (const auto& [pid, file] : maps_) {
+  for (const auto& [key, file] : maps_) {
+    if (!file.contents) continue;
     if (const PerfMap* map = file.contents->map(); map != nullptr && map->findings().cut)
       notes.push_back(fmt::format("{} ends in the middle of a line", file.path));
   }

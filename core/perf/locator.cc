@@ -21,9 +21,12 @@ Cause CauseOf(const Resolution& found, Place::Kind kind) {
 
 }  // namespace
 
-Locator::Locator(const Tally& tally, Identities identities, FileCache& files, Kernel kernel,
+Locator::Locator(const Tally& tally, Identities& identities, FileCache& files, Kernel kernel,
                  JitSources& jit_sources)
-    : tally_(tally), kernel_(std::move(kernel)), jit_sources_(jit_sources) {
+    : tally_(tally),
+      identities_(identities),
+      kernel_(std::move(kernel)),
+      jit_sources_(jit_sources) {
   std::vector<Claim> claims;
   spaces_.reserve(tally.processes.size());
   for (uint32_t number = 0; number < tally.steps.size(); ++number) {
@@ -148,7 +151,7 @@ uint32_t Locator::Code(uint32_t view, Mode mode, RuntimeAddress address, uint64_
   if (!located.may_be_jit) [[likely]]
     return located.place;
   const Process& process = tally_.processes[tally_.views[view].process];
-  const JitSources::Hit hit = jit_sources_.Find(tally_, process, address, time);
+  const JitSources::Hit hit = jit_sources_.Find(tally_, identities_, process, address, time);
   const auto& [file, found, needs_clock] = hit;
   // A missing dump explains only what has no better explanation.
   if (file == nullptr || (!file->contents && places[located.place].cause != Cause::kAnonymous))

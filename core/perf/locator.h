@@ -21,7 +21,7 @@ namespace sanesym::perf {
 class Locator {
  public:
   // Replays the tally's steps.
-  Locator(const Tally& tally, Identities identities, FileCache& files, Kernel kernel,
+  Locator(const Tally& tally, Identities& identities, FileCache& files, Kernel kernel,
           JitSources& jit_sources);
 
   // Opens, on all cores, the files that samples fell in. Only speed depends on it.
@@ -61,6 +61,7 @@ class Locator {
   Located LocateOnce(uint32_t view, Mode mode, RuntimeAddress address);
 
   const Tally& tally_;
+  Identities& identities_;
   Kernel kernel_;
   JitSources& jit_sources_;
   std::vector<AddressSpace> spaces_;

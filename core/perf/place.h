@@ -28,6 +28,7 @@ enum class Cause : uint8_t {
   kKernel,
   // Memory of no file, of which no jitdump or perf map tells.
   kAnonymous,
+  // A jitdump or perf map is missing, or is that of another process.
   kNoDump,
   // Several functions had the address, and the times are missing from the map or the recording.
   kAmbiguousInMap,

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <utility>
 
@@ -31,34 +32,26 @@ Result<std::vector<bool>> SelectEvents(std::span<const Event> events, std::strin
   return Fail("there is no event `{}`; the recording has {}", wanted, names);
 }
 
-FileSearch SearchOf(const ProfileOptions& options) {
-  FileSearch search = options.files;
-  if (options.ended) search.recorded_at = *options.ended / 1'000'000'000;
-  return search;
-}
-
 }  // namespace
 
 class Profile::State {
  public:
   explicit State(const ProfileOptions& wanted)
       : options(wanted),
-        files(SearchOf(options)),
+        files(options.files),
         jit_sources(recording, options.files.debug.sysroot),
         tally(TallyOptionsOf()) {}
 
-  Result<void> Resolve() {
+  Result<void> Resolve(const FileTimes& written) {
     const Result<std::vector<bool>> selected = SelectEvents(recording.events, options.event);
     SANESYM_TRY(selected);
-    KernelDescription description = DescribeKernel(recording, tally.steps);
+    identities.emplace(recording, tally, written, files);
+    KernelDescription description = identities->DescribeKernel();
     description.vmlinux = options.vmlinux;
     description.kallsyms = options.kallsyms;
     Result<Kernel> kernel = Kernel::Open(std::move(description), files);
     SANESYM_TRY(kernel);
-    locator.emplace(tally,
-                    Identities(recording, tally.steps,
-                               files.search().debug.sysroot.empty() ? options.ended : std::nullopt),
-                    files, std::move(*kernel), jit_sources);
+    locator.emplace(tally, *identities, files, std::move(*kernel), jit_sources);
 
     Progress("reading symbols", 0, 0);
     locator->Prepare(options.lines);
@@ -84,6 +77,7 @@ class Profile::State {
   FileCache files;
   JitSources jit_sources;
   Tally tally;
+  std::optional<Identities> identities;
   std::optional<Locator> locator;
   std::vector<Entry> entries;
   std::vector<Weight> totals;
@@ -99,7 +93,7 @@ class Profile::State {
 
   TallyOptions TallyOptionsOf() {
     TallyOptions wanted{options.stacks, options.data};
-    if (options.ended) {
+    if (options.file) {
       wanted.era = [this](uint32_t step, const Mapped& dump, uint64_t time) {
         return jit_sources.Era(step, dump, time);
       };
@@ -166,11 +160,13 @@ class Profile::State {
 Result<Profile> Profile::Read(const Source& source, std::span<const Source> parts,
                               const ProfileOptions& options) {
   auto state = std::make_unique<State>(options);
+  const WallTime opened = std::chrono::system_clock::now();
   Result<Recording> recording = ReadRecording(source, state->tally, parts);
   SANESYM_TRY(recording);
   state->recording = std::move(*recording);
+  const FileTimes pipe{opened, std::chrono::system_clock::now()};
   state->tally.Finish();
-  SANESYM_TRY(state->Resolve());
+  SANESYM_TRY(state->Resolve(options.file.value_or(pipe)));
   return Profile(std::move(state));
 }
 

@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "core/base/result.h"
+#include "core/file/file_times.h"
 #include "core/perf/place.h"
 #include "core/perf/recording.h"
 #include "core/perf/tally.h"
@@ -39,9 +40,8 @@ struct ProfileOptions {
   // See KernelDescription.
   std::string vmlinux;
   std::string kallsyms;
-  // When the recording was last written, in nanoseconds since 1970. Unset for a pipe, whose
-  // processes may still be running.
-  std::optional<int64_t> ended;
+  // Of the file that holds the recording. Unset for a pipe, whose processes may still be running.
+  std::optional<FileTimes> file;
   // Told now and then how far the work after reading has come.
   std::function<void(std::string_view stage, uint64_t done, uint64_t total)> progress;
 };

@@ -1,6 +1,7 @@
 // Reads perf.data, once from front to back, and hands out its records as they come.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -47,6 +48,8 @@ struct Sample {
 struct Mapped {
   Mode mode = Mode::kUser;
   uint32_t pid = 0;
+  // 0 if perf found it when it started.
+  uint64_t time = 0;
   Mapping mapping;
   // False for PROT_NONE.
   bool accessible = true;
@@ -101,8 +104,8 @@ struct Event {
   bool inherited = false;
   // Whether records other than samples end with their task, time and event.
   bool has_trailers = false;
-  // Whether times are those of CLOCK_MONOTONIC.
-  bool monotonic = false;
+  // As for clock_gettime. Unset for perf's own clock.
+  std::optional<int32_t> clock_id;
   // Whether the user's stack was saved otherwise than in the sample's call chain.
   bool needs_unwinding = false;
 };
@@ -118,6 +121,12 @@ struct CounterClock {
   uint64_t zero = 0;
 };
 
+// One moment on both clocks.
+struct TimeOfDay {
+  std::chrono::sys_time<std::chrono::nanoseconds> wall;
+  uint64_t time = 0;
+};
+
 // All that is not a sample or a change. Some of it comes last in the file.
 struct Recording {
   std::vector<Event> events;
@@ -126,6 +135,7 @@ struct Recording {
   std::string host;
   std::string kernel_release;
   std::optional<CounterClock> counter;
+  std::optional<TimeOfDay> time_of_day;
   // Records that the kernel dropped before perf saw them.
   uint64_t lost = 0;
   // Records that are too short for their type, or belong to no event.

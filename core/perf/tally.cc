@@ -75,16 +75,22 @@ void Tally::OnSample(const Sample& sample) {
   } else if (options_.stacks || !address) {
     waiting.callers = InternCallers(sample, waiting);
   }
-  newest_ = std::max(newest_, sample.time);
+  NoteTime(sample.time);
   waiting_samples_.push_back(waiting);
   DeliverIfFull();
 }
 
 void Tally::OnChange(uint64_t time, Change change) {
   if (time != 0 && time < newest_counted_) ++late_changes;
-  newest_ = std::max(newest_, time);
+  NoteTime(time);
   waiting_changes_.push_back({time, changes_seen_++, std::move(change)});
   DeliverIfFull();
+}
+
+void Tally::NoteTime(uint64_t time) {
+  // Subtracting 1 makes 0, which is no time, the largest.
+  oldest = std::min(oldest - 1, time - 1) + 1;
+  newest = std::max(newest, time);
 }
 
 void Tally::DeliverIfFull() {
@@ -93,7 +99,7 @@ void Tally::DeliverIfFull() {
 }
 
 void Tally::OnRound() {
-  const uint64_t until = std::exchange(newest_before_round_, newest_);
+  const uint64_t until = std::exchange(newest_before_round_, newest);
   // With times that make no sense nothing may ever be due, and each round would look at it all.
   const size_t waiting = waiting_samples_.size() + waiting_changes_.size();
   if (waiting >= 2 * left_waiting_) Deliver(until);
@@ -145,9 +151,9 @@ Tally::Current& Tally::CurrentOf(uint32_t id) {
   return current_[index];
 }
 
-uint32_t Tally::Start(uint32_t pid, uint32_t parent) {
+uint32_t Tally::Start(uint32_t pid, uint32_t parent, uint64_t time) {
   const uint32_t process = processes.size();
-  processes.push_back({pid});
+  processes.push_back({pid, time});
   steps.push_back({process, Started{parent}});
   Current& current = CurrentOf(pid);
   current.process = process;
@@ -157,7 +163,7 @@ uint32_t Tally::Start(uint32_t pid, uint32_t parent) {
 
 uint32_t Tally::ProcessOf(uint32_t pid) {
   const uint32_t process = CurrentOf(pid).process;
-  return process == kNone ? Start(pid, kNone) : process;
+  return process == kNone ? Start(pid, kNone, 0) : process;
 }
 
 uint32_t Tally::ViewOf(uint32_t pid) {
@@ -176,7 +182,8 @@ uint32_t Tally::ThreadNameOf(uint32_t tid) {
   return name;
 }
 
-void Tally::Apply(uint64_t /*time*/, Mapped mapped) {
+void Tally::Apply(uint64_t time, Mapped mapped) {
+  mapped.time = time;
   if (mapped.mode == Mode::kForeign) return;
   if (mapped.mode == Mode::kKernel) return steps.push_back({kNone, std::move(mapped)});
   const uint32_t process = ProcessOf(mapped.pid);
@@ -198,14 +205,14 @@ void Tally::Apply(uint64_t time, Forked forked) {
   CurrentOf(forked.child.tid).thread_name = name;
   if (forked.child.pid == forked.parent.pid || forked.child.pid != forked.child.tid) return;
   const uint32_t parent = forked.made_up ? kNone : ProcessOf(forked.parent.pid);
-  const uint32_t child = Start(forked.child.pid, parent);
+  const uint32_t child = Start(forked.child.pid, parent, forked.made_up ? 0 : time);
   if (parent == kNone) return;
   for (const DumpUse& use : processes[parent].dumps)
     processes[child].dumps.push_back({use.step, std::min(use.until, time)});
 }
 
-void Tally::Apply(uint64_t /*time*/, const Named& named) {
-  if (named.exec) Start(named.task.pid, kNone);
+void Tally::Apply(uint64_t time, const Named& named) {
+  if (named.exec) Start(named.task.pid, kNone, time);
   CurrentOf(named.task.tid).thread_name = thread_names.Add(named.name);
 }
 

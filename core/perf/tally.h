@@ -26,6 +26,8 @@ struct DumpUse {
 // One address space, from a fork or exec to the next exec.
 struct Process {
   uint32_t pid = 0;
+  // 0 if it was running before the recording.
+  uint64_t started = 0;
   // The latest last.
   std::vector<DumpUse> dumps;
 };
@@ -111,6 +113,9 @@ class Tally final : public Listener {
   std::vector<Count> counts;
   // Changes that came after later samples had been counted.
   uint64_t late_changes = 0;
+  // Of all records. 0 if they have no times.
+  uint64_t oldest = 0;
+  uint64_t newest = 0;
 
  private:
   struct WaitingSample {
@@ -140,6 +145,7 @@ class Tally final : public Listener {
   };
 
   uint32_t InternCallers(const Sample& sample, WaitingSample& waiting);
+  void NoteTime(uint64_t time);
   void DeliverIfFull();
   void Deliver(uint64_t until);
   void Add(const WaitingSample& sample);
@@ -150,7 +156,7 @@ class Tally final : public Listener {
 
   // Valid until the next call.
   Current& CurrentOf(uint32_t id);
-  uint32_t Start(uint32_t pid, uint32_t parent);
+  uint32_t Start(uint32_t pid, uint32_t parent, uint64_t time);
   uint32_t ProcessOf(uint32_t pid);
   uint32_t ViewOf(uint32_t pid);
   uint32_t ThreadNameOf(uint32_t tid);
@@ -160,7 +166,7 @@ class Tally final : public Listener {
   std::vector<WaitingChange> waiting_changes_;
   size_t left_waiting_ = 0;
   uint32_t changes_seen_ = 0;
-  uint64_t newest_ = 0;
+
   uint64_t newest_before_round_ = 0;
   uint64_t newest_counted_ = 0;
   uint32_t last_kernel_step_ = 0;

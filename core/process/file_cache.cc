@@ -55,6 +55,7 @@ Result<void> CheckIdentity(const FileIdentity& ran, const OpenedElf& found) {
   if (ran.generation != 0 && status.generation != 0 && ran.generation != status.generation) {
     return Fail("it is not the file that ran: its inode was reused");
   }
+  if (!ran.doubt.empty()) return Fail("{}", ran.doubt);
   return {};
 }
 
@@ -153,10 +154,6 @@ void FileCache::Find(const FileIdentity& identity, FileHunt& hunt) const {
   const auto verify = [&](const OpenedElf& found) -> Result<void> {
     SANESYM_TRY(CheckIdentity(identity, found));
     if (found.elf.is_debug_only()) return Fail("it is only a debug file");
-    if (identity.inode != 0 && search_.recorded_at &&
-        found.mapping.status().modified > *search_.recorded_at) {
-      return Fail("it may not be the file that ran: it was written after the recording");
-    }
     return {};
   };
   const bool is_vdso = identity.path.starts_with("[vdso");

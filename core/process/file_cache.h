@@ -34,6 +34,8 @@ struct FileIdentity {
   // Each is 0 if unknown. With no build ID and no inode, any file at the path is taken.
   uint64_t inode = 0;
   uint64_t generation = 0;
+  // Why even the file with this inode is refused, if it is. The text must outlive the cache.
+  std::string_view doubt;
 };
 
 // Without what the kernel appends to the path of a deleted file.
@@ -50,9 +52,6 @@ struct FileSearch {
   DebugSearch debug;
   // perf's build-ID cache. Unset: $PERF_BUILDID_DIR, else ~/.debug. Empty: none.
   std::optional<std::string> build_id_cache;
-  // When the recording ended, in seconds since 1970. A file that is known only by its inode is
-  // refused if it was written later.
-  std::optional<int64_t> recorded_at;
 };
 
 // One search for a file: it keeps the first candidate that passes, and why the others did not.

@@ -11,23 +11,29 @@ bool IsJitDumpPath(std::string_view path) {
 }
 
 template <typename Content>
-const Content* JitFiles::Read(const dwarf::Lazy<Parsed<Content>>& slot,
-                              const std::vector<Place>& places) {
-  const Parsed<Content>& parsed = slot.Get([&]() -> Parsed<Content> {
+const JitFiles::Parsed<Content>& JitFiles::Read(const dwarf::Lazy<Parsed<Content>>& slot,
+                                                const std::vector<Place>& places) {
+  return slot.Get([&]() -> Parsed<Content> {
     for (const Place& place : places) {
       const Result<MappedFile> file = MappedFile::Open(place.path, place.root);
       if (!file) continue;
       if (Result<Content> content = Content::Parse(file->bytes())) {
-        return {*file, std::move(*content)};
+        return {*file, std::move(*content), place.name.empty() ? place.path : place.name};
       }
     }
     return {};
   });
-  return parsed.content ? &*parsed.content : nullptr;
 }
 
-const JitDump* JitFiles::dump() const { return Read(dump_, dumps_); }
-const PerfMap* JitFiles::map() const { return Read(map_, maps_); }
+const JitDump* JitFiles::dump() const {
+  const std::optional<JitDump>& content = Read(dump_, dumps_).content;
+  return content ? &*content : nullptr;
+}
+
+const PerfMap* JitFiles::map() const {
+  const std::optional<PerfMap>& content = Read(map_, maps_).content;
+  return content ? &*content : nullptr;
+}
 
 bool JitFiles::ResolveInDump(RuntimeAddress address, uint64_t time, Resolution& found) const {
   const JitDump* log = dump();
@@ -41,6 +47,7 @@ bool JitFiles::ResolveInDump(RuntimeAddress address, uint64_t time, Resolution& 
   const JitFunction& function = *hit->function;
   found.jit = {function.name, hit->start, function.code.size(),
                LineAt(function.lines, address - hit->start)};
+  found.object = Read(dump_, dumps_).name;
   found.reason = {};
   return true;
 }
@@ -49,6 +56,7 @@ void JitFiles::Resolve(RuntimeAddress address, uint64_t time, bool is_code,
                        Resolution& found) const {
   if (ResolveInDump(address, time, found)) return;
   const PerfMapHit hit = map() == nullptr ? PerfMapHit{} : map()->Find(address);
+  if (hit.names != 0) found.object = Read(map_, maps_).name;
   if (hit.entry != nullptr) {
     found.jit = {hit.entry->name, hit.entry->start, hit.entry->size};
     found.reason = {};

@@ -26,6 +26,8 @@ class JitFiles {
     std::string path;
     // See MappedFile::Open.
     std::string root;
+    // What answers call the file, if not by its path.
+    std::string name;
   };
 
   // Of each kind, the first that can be read is used. Times are on the dump's clock.
@@ -36,7 +38,8 @@ class JitFiles {
   [[nodiscard]] const JitDump* dump() const;
   [[nodiscard]] const PerfMap* map() const;
 
-  // Sets `jit`, or for code `reason`. The map is asked only about what the dump never held.
+  // Sets `jit` and `object`, or for code `reason`. The map is asked only about what the dump never
+  // held.
   void Resolve(RuntimeAddress address, uint64_t time, bool is_code, Resolution& found) const;
 
  private:
@@ -44,11 +47,12 @@ class JitFiles {
   struct Parsed {
     MappedFile file;
     std::optional<Content> content;
+    std::string_view name;
   };
 
   template <typename Content>
-  static const Content* Read(const dwarf::Lazy<Parsed<Content>>& slot,
-                             const std::vector<Place>& places);
+  static const Parsed<Content>& Read(const dwarf::Lazy<Parsed<Content>>& slot,
+                                     const std::vector<Place>& places);
   bool ResolveInDump(RuntimeAddress address, uint64_t time, Resolution& found) const;
 
   std::vector<Place> dumps_;

@@ -236,10 +236,11 @@ class Kernel::State {
     if (!kernel_.kallsyms.empty()) return ReadList(kernel_.kallsyms, {}, /*trusted=*/true);
     if (kernel_.live_root) return ReadList("/proc/kallsyms", *kernel_.live_root, /*trusted=*/true);
 
+    const bool has_id = !kernel_.build_id.empty();
+    if (!has_id && kernel_.release.empty()) return Fail("nothing tells which kernel ran");
     Result<List> found =
         Fail("the running kernel is another, and no kallsyms of this one is saved");
     KernelDescription running = DescribeRunningKernel();
-    const bool has_id = !kernel_.build_id.empty();
     if (has_id ? IsSameBuildId(kernel_.build_id, running.build_id)
                : kernel_.release == running.release) {
       found = ReadList("/proc/kallsyms", {}, /*trusted=*/false);

@@ -161,7 +161,7 @@ Result<LiveProcess> LiveProcess::Open(uint32_t pid, DebugSearch debug) {
     }
     process.space_.Map(0, region.mapping, *file);
     if (IsJitDumpPath(name)) {
-      dumps.push_back({folder.LinkTo(region.mapping)});
+      dumps.push_back({folder.LinkTo(region.mapping), {}, name});
       if (name == region.file.path) dumps.push_back({name, folder.root()});
     }
   }

@@ -71,8 +71,9 @@ TEST_F(Files, ThatDidNotRunAreRefused) {
   if (other = ByInode(); other.generation++ != 0) {
     EXPECT_TRUE(cache.Get(other).refusal().contains("inode was reused"));
   }
-  FileCache long_ago({.recorded_at = 1});
-  EXPECT_TRUE(long_ago.Get(ByInode()).refusal().contains("after the recording"));
+  other = ByInode();
+  other.doubt = "it was overwritten";
+  EXPECT_TRUE(cache.Get(other).refusal().ends_with(other.doubt));
 }
 
 TEST_F(Files, AreFoundInTheSysrootAndInPerfsCache) {

@@ -89,6 +89,8 @@ void Machine::Map(size_t slot, const Image& image, Loader loader, LoadBias bias)
            [=](auto& out, Origin at) { out.Map(at, mapping, {path}); });
   };
   const Linked& linked = image.linked;
+  // Only ld.so maps an image where another lay.
+  if (process().images.contains(slot)) loader = Loader::kLdSoCalls;
   process().images[slot] = {&image, bias};
   if (!linked.model.notation.has_program_headers()) {
     for (const Segment& code : linked.segments)

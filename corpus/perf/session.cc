@@ -110,9 +110,8 @@ Session GenerateSession(Bytes stream) {
     if (action < 10) {
       SampleSomething(choices, machine, data);
     } else if (action < 14) {
-      // A file is either a program or a library, so it keeps its loader.
       const size_t which = choices.Below(images.size());
-      const auto loader = static_cast<Loader>((seed + which) % 3);
+      const auto loader = static_cast<Loader>(choices.Below(3));
       machine.Map(slot, *images[which], loader, BiasInto(slot, images[which]->linked));
     } else if (action < 16) {
       machine.Round(choices.Below(Machine::kCpus + 1));

@@ -94,6 +94,21 @@ def stream(samples, extra=b""):
     ])  # fmt: skip
 
 
+def dated_stream(pid, started):
+    """The process starts at that time of day, and has one sample in JIT code at 0x1000."""
+    attribute = struct.pack("<IIQQQQQ", 1, 64, 0, 1000, 7, 0, 1 << 18).ljust(64, b"\0")
+    task_and_time = struct.pack("<IIQ", pid, pid, 1)
+    return b"".join([
+        b"PERFILE2" + struct.pack("<Q", 16),
+        record(64, attribute),
+        record(80, struct.pack("<QIIQQ", 29, 1, 1, started, 1)),
+        record(80, struct.pack("<QI12s", 3, 12, b"elsewhere")),
+        record(3, struct.pack("<II8s", pid, pid, b"demo") + task_and_time, 2 | 1 << 13),
+        record(1, struct.pack("<IIQQQ8s", pid, pid, 0x1000, 0x1000, 0, b"//anon") + task_and_time),
+        record(9, struct.pack("<Q", 0x1000) + task_and_time),
+    ])  # fmt: skip
+
+
 class Forms(ReportTest):
     AWKWARD = 'a<b>&"c"'
 
@@ -132,6 +147,16 @@ class Forms(ReportTest):
         (row,) = [row for row in self.rows(*HERE) if "candidates" in row]
         self.assertEqual((row["symbol"], row["candidates"]), (None, ["new", "old"]))
         self.assertRegex(self.summary, r"1 sample in /tmp/perf-7.map: ambiguous.*\n.*jitdump")
+
+    def test_perf_map_of_an_earlier_process_is_not_used(self):
+        pid = os.getpid()
+        left = Path(f"/tmp/perf-{pid}.map")
+        left.write_text("1000 10 main\n")
+        self.addCleanup(left.unlink)
+        for delay, name in ((0, "main"), (3600, None)):
+            Path("perf.data").write_bytes(dated_stream(pid, time.time_ns() + delay * 10**9))
+            self.assertEqual([row["symbol"] for row in self.rows()], [name])
+        self.assertIn("left by an earlier process", self.summary)
 
     def test_folded(self):
         self.assertEqual(
