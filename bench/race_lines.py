@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
 """Races line lookups against llvm-symbolizer. Each FILE holds its own debug data."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
 from racing import (
     SANESYM,
     Command,
+    file_parser,
     function_addresses,
     print_header,
     print_race,
@@ -19,11 +19,7 @@ SINGLE_ADDRESSES = 5
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
-    parser.add_argument("--peer", default="llvm-symbolizer-22")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
+    options = file_parser(__doc__, rounds=3).parse_args()
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         for file in options.files:

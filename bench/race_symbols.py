@@ -1,11 +1,18 @@
 #!/usr/bin/env python3
 """Races symbol lookups against llvm-symbolizer. Each FILE should have no debug data."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
-from racing import SANESYM, function_addresses, print_header, print_race, race, write_addresses
+from racing import (
+    SANESYM,
+    file_parser,
+    function_addresses,
+    print_header,
+    print_race,
+    race,
+    write_addresses,
+)
 
 
 def race_file(file: Path, peer: str, rounds: int, scratch: Path) -> None:
@@ -26,11 +33,7 @@ def race_file(file: Path, peer: str, rounds: int, scratch: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
-    parser.add_argument("--peer", default="llvm-symbolizer-22")
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
+    options = file_parser(__doc__, rounds=5).parse_args()
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         for file in options.files:

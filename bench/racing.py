@@ -1,5 +1,6 @@
 """Races whole processes in turn, and prints the results as a Markdown table."""
 
+import argparse
 import json
 import os
 import random
@@ -22,6 +23,12 @@ class Timing:
     megabytes: float
 
 
+def check_status(command: Command, status: int) -> None:
+    # `sanesym check` has done its work when it reports damage.
+    if status != 0 and not (status == 1 and "check" in command):
+        raise RuntimeError(f"{' '.join(map(str, command))}: exit {status}")
+
+
 def run_once(command: Command, stdin: Path | None = None) -> Timing:
     """The output is discarded. For a small program, peak_megabytes() is more exact."""
     actions = [
@@ -35,8 +42,7 @@ def run_once(command: Command, stdin: Path | None = None) -> Timing:
     child = os.posix_spawnp(words[0], words, environment, file_actions=actions)
     _, status, usage = os.wait4(child, 0)
     seconds = time.perf_counter() - start
-    if status:
-        raise RuntimeError(f"{' '.join(words)}: exit {os.waitstatus_to_exitcode(status)}")
+    check_status(command, os.waitstatus_to_exitcode(status))
     return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
@@ -48,8 +54,8 @@ def peak_megabytes(command: Command, stdin: Path | None = None) -> float:
             stdin=source,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            check=True,
         )
+    check_status(command, done.returncode)
     return int(done.stderr.split()[-1]) / 1024
 
 
@@ -70,6 +76,14 @@ def race(
         )
         for name, timings in runs.items()
     }
+
+
+def file_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
+    parser.add_argument("--peer", default="llvm-symbolizer-22")
+    parser.add_argument("--rounds", type=int, default=rounds)
+    return parser
 
 
 def duration(seconds: float) -> str:
