@@ -12,6 +12,8 @@ from typing import NamedTuple
 from racing import SANESYM, Command, function_addresses
 
 REQUIRED_SHARE = 0.99
+# LLVM shows a symbol in place of the outermost function, which in glibc is mostly an alias.
+MOST_RENAMED = 0.5
 SAME = "same"
 CLONE_NAME = "same lines, and the peer names the outermost function with a suffix like .cold"
 OUTERMOST_NAME = "same lines, another name for the outermost function"
@@ -79,7 +81,8 @@ def compare(file: Path, peer: str, count: int, examples: int) -> bool:
         print(f"  {len(cases)} {kind}")
         for case in cases[: 0 if kind == SAME else examples]:
             print(f"    {case}")
-    return with_lines > 0 and share >= REQUIRED_SHARE
+    renamed = len(kinds[INLINED_NAME]) + len(kinds[OUTERMOST_NAME])
+    return with_lines > 0 and share >= REQUIRED_SHARE and renamed <= MOST_RENAMED * count
 
 
 def main() -> None:

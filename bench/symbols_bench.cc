@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bench/support.h"
+#include "core/base/text.h"
 #include "core/image.h"
 #include "core/sanitize/sanitize.h"
 #include "corpus/many_functions.h"
@@ -176,7 +177,7 @@ constexpr std::pair<const char*, void (*)(benchmark::State&, const Image&)> kLoo
 
 void RegisterFile(const std::string& path) {
   const auto add = [&](const char* name, const auto& run) {
-    const std::string full_name = fmt::format("{}/file:{}", name, path.substr(path.rfind('/') + 1));
+    const std::string full_name = fmt::format("{}/file:{}", name, BaseName(path));
     benchmark::RegisterBenchmark(
         full_name.c_str(), [=](benchmark::State& state) { run(state, Must(Image::Open(path))); })
         ->UseRealTime()

@@ -32,6 +32,7 @@ cc_library(
     ],
     deps = [
         ":arguments",
+        "//cli/io",
         "//core:image",
         "//core:version",
         "//core/elf:decompress",

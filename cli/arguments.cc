@@ -10,6 +10,15 @@
 #include "cli/io/typed_address.h"
 
 namespace sanesym::cli {
+namespace {
+
+CLI::Option* AddOption(CLI::App& app, std::string_view names, auto&& target,
+                       const std::string& help) {
+  CLI::Option* option = app.add_option(std::string(TakeUntil(names, ' ')), target, help);
+  return option->type_name(std::string(names));
+}
+
+}  // namespace
 
 Arguments::Arguments(const std::string& command, const std::string& description,
                      const std::string& examples)
@@ -26,14 +35,14 @@ void Arguments::Flag(const std::string& names, bool& value, const std::string& h
 
 void Arguments::Value(const std::string& names, std::string& value, const std::string& help,
                       Presence presence) {
-  app_->add_option(names, value, help)->required(presence == kRequired)->type_name("");
+  AddOption(*app_, names, value, help)->required(presence == kRequired);
 }
 
 void Arguments::Value(const std::string& names, std::optional<uint64_t>& value,
-                      const std::string& help) {
+                      const std::string& help, std::optional<uint64_t> (*parse)(std::string_view)) {
   // CLI11's own conversion takes -1, and reads 010 as octal.
-  const auto convert = [&value](const CLI::results_t& words) {
-    value = ParseNumber(words.back());
+  const CLI::callback_t convert = [&value, parse](const CLI::results_t& words) {
+    value = parse == nullptr ? ParseNumber(words.back()) : parse(words.back());
     return value.has_value();
   };
   app_->add_option(names, convert, help)->type_name("N");
@@ -41,15 +50,16 @@ void Arguments::Value(const std::string& names, std::optional<uint64_t>& value,
 
 void Arguments::Choice(const std::string& names, std::string& value,
                        const std::vector<std::string>& choices, const std::string& help) {
-  app_->add_option(names, value, help)->type_name("")->check(CLI::IsMember(choices));
+  CLI::Validator is_member = CLI::IsMember(choices);
+  app_->add_option(names, value, help)
+      ->type_name(CLI::detail::join(choices, "|"))
+      ->check(is_member.description(""));
 }
 
 void Arguments::List(const std::string& names, std::vector<std::string>& values,
                      const std::string& help, Presence presence) {
-  CLI::Option* option = app_->add_option(names, values, help)
-                            ->required(presence == kRequired)
-                            ->type_name("")
-                            ->take_all();
+  CLI::Option* option =
+      AddOption(*app_, names, values, help)->required(presence == kRequired)->take_all();
   if (names.starts_with('-')) option->allow_extra_args(false);
 }
 
@@ -67,7 +77,8 @@ std::optional<ExitStatus> Arguments::Parse(Words words) {
     app_->parse(std::vector<std::string>(words.rbegin(), words.rend()));
     return std::nullopt;
   } catch (const CLI::CallForHelp&) {
-    text << app_->help();
+    // That is how CLI11 shows a flag that turns something off.
+    text << CLI::detail::find_and_replace(app_->help(), "{false}", "       ");
   } catch (const CLI::CallForVersion& version) {
     text << version.what() << '\n';
   } catch (const CLI::ParseError& error) {

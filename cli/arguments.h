@@ -25,7 +25,8 @@ enum ExitStatus : int {
 using Words = std::span<const std::string>;
 
 // The part of CLI11 that the commands use. Its header takes so long to compile that only one
-// source file includes it. Names are CLI11's: "-e,--exe", "--lines,!--no-lines", "FILE".
+// source file includes it. Names are CLI11's, and may end in what the help calls the value:
+// "-e,--exe FILE", "--lines,!--no-lines", "FILE".
 class Arguments {
  public:
   enum Presence : uint8_t { kOptional, kRequired };
@@ -38,7 +39,9 @@ class Arguments {
   // The last one counts if it is given twice.
   void Value(const std::string& names, std::string& value, const std::string& help,
              Presence presence = kOptional);
-  void Value(const std::string& names, std::optional<uint64_t>& value, const std::string& help);
+  // Without `parse`, decimal or with 0x.
+  void Value(const std::string& names, std::optional<uint64_t>& value, const std::string& help,
+             std::optional<uint64_t> (*parse)(std::string_view) = nullptr);
   void Choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
   // An option that may be repeated, or the remaining positional arguments.

@@ -60,10 +60,7 @@ class Report {
   }
 
  private:
-  void PrintLine(std::string_view text) {
-    AppendForTerminal(text, out_);
-    out_ << '\n';
-  }
+  void PrintLine(std::string_view text) { AppendLine(text, out_); }
 
   void PrintTextSummary() {
     PrintLine(fmt::format("{}: {}, {} symbols, {} ranges, {} overlaps, {}", path_, rules_,
@@ -142,7 +139,7 @@ Result<bool> CheckElf(const std::string& path, const CheckOptions& options) {
 }
 
 Result<bool> CheckKallsyms(const InputFile& file, const CheckOptions& options) {
-  const Result<Kallsyms> list = OpenKallsyms(file);
+  const Result<Kallsyms> list = OpenKallsyms(file, Notes::kOmit);
   SANESYM_TRY(list);
   return PrintAudit(file.path, "kallsyms", list->symbols(), list->RunAudit(), options);
 }

@@ -80,10 +80,7 @@ class Report {
   Result<void> Finish() { return out_.FlushTo(STDOUT_FILENO); }
 
  private:
-  void PrintLine(std::string_view text) {
-    AppendForTerminal(text, out_);
-    out_ << '\n';
-  }
+  void PrintLine(std::string_view text) { AppendLine(text, out_); }
 
   void PrintCounts(std::span<const Count> counts) {
     for (const auto& [name, count, meaning] : counts) {
@@ -219,11 +216,17 @@ Result<bool> CheckPerfMap(const InputFile& file, CheckStyle style) {
                  {"continued", map->findings().continued_lines, "lines continue a name"}}};
   Report report(file.path, style);
   SANESYM_TRY(report.PrintSummary(summary, nullptr, false));
+  // Each name is listed with its first range alone, since it may share thousands.
+  std::vector<bool> listed(map->entries().size());
   for (const PerfMap::Range& range : ranges) {
     if (!style.verbose || !is_ambiguous(range)) continue;
-    for (const std::string_view name : CandidateNames(*map, range.first))
-      SANESYM_TRY(
-          report.PrintDetail({"ambiguous", name, range.first, range.last - range.first + 1}));
+    for (const PerfMapEntry* entry : map->Candidates(range.first)) {
+      const size_t place = entry - map->entries().data();
+      if (listed[place]) continue;
+      listed[place] = true;
+      SANESYM_TRY(report.PrintDetail(
+          {"ambiguous", entry->name, range.first, range.last - range.first + 1}));
+    }
   }
   SANESYM_TRY(report.Finish());
   return summary.damage.empty() && (!style.strict || overlaps == 0);

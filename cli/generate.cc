@@ -13,6 +13,8 @@
 namespace sanesym::cli {
 namespace {
 
+constexpr const char* kLinesSuffix = ".lines.jsonl";
+
 constexpr const char* kExamples =
     R"(Prints a description of the image, and writes the right answers to FILE.expected.jsonl, one JSON
 object for each address. The right lines go to FILE.lines.jsonl, and a debug file to FILE.debug.
@@ -106,7 +108,7 @@ Result<Generated> Make(corpus::DebugModel model) {
   SANESYM_TRY(image);
   Generated generated(image->whole, Probes(image->whole));
   generated.description = Describe(model);
-  generated.files.emplace_back(".lines.jsonl", JsonLines(image->probes));
+  generated.files.emplace_back(kLinesSuffix, JsonLines(image->probes));
   if (!model.separation) return generated;
   generated.files.front().second = std::move(pair->stripped);
   generated.files.emplace_back(".debug", std::move(pair->debug));
@@ -134,6 +136,8 @@ Result<Generated> MakeRandom(Bytes stream, bool with_lines) {
 Result<void> WriteFiles(const Generated& generated, const std::string& path) {
   const auto& files = generated.files;
   for (const auto& file : files) SANESYM_TRY(CheckIsReplaceable(path + file.first));
+  // That of an earlier image would pass for this one's truth.
+  unlink((path + kLinesSuffix).c_str());
   // The image comes last, so that it never stands without its answers.
   for (size_t index = files.size(); index-- > 0;) {
     Result<void> written = WriteFile(path + files[index].first, files[index].second);
@@ -174,9 +178,9 @@ Result<ExitStatus> RunGenerate(Words words) {
                       kExamples);
   arguments.Value("SCENARIO", name, "The name of a scenario");
   arguments.Value("--seed", seed, "Generate the random image with this number");
-  arguments.Value("--choices", hex, "Generate the image that a failed property printed");
+  arguments.Value("--choices HEX", hex, "Generate the image that a failed property printed");
   arguments.Flag("--lines", with_lines, "Give the image of --seed or --choices debug data");
-  arguments.Value("-o,--output", path, "The FILE to write");
+  arguments.Value("-o,--output FILE", path, "The FILE to write");
   if (const auto status = arguments.Parse(words)) return *status;
 
   const int sources = !name.empty() + seed.has_value() + !hex.empty();

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "cli/io/output.h"
+#include "core/base/text.h"
 #include "core/elf/decompress.h"
 #include "core/jit/jit_dump.h"
 #include "core/jit/perf_map.h"
@@ -37,15 +39,31 @@ Result<InputFile> OpenInput(const std::string& path) {
     const bool is_elf = recognizer.format == FileFormat::kElf;
     return InputFile{path, is_elf ? MappedFile() : *file, recognizer.format};
   }
+  if (IsUtf16(AsText(file->bytes()))) return Fail("{}: it {}", path, kUtf16Advice);
   return Fail("{}: not {}{}", path, kKnownFormats, file->bytes().empty() ? ": it is empty" : "");
 }
 
-Result<Kallsyms> OpenKallsyms(const InputFile& file) {
-  const std::string beside = file.path.substr(0, file.path.rfind('/') + 1) + "modules";
-  const MappedFile modules = MappedFile::Read(beside).value_or(MappedFile());
-  Result<Kallsyms> list =
-      Kallsyms::Parse(file.contents.bytes(), ParseModuleList(AsText(modules.bytes())));
+void PrintNote(std::string_view path, const std::vector<std::string>& remarks) {
+  std::string note;
+  for (const std::string& remark : remarks) {
+    if (!remark.empty()) note += (note.empty() ? "" : "; ") + remark;
+  }
+  if (!note.empty()) Complain(fmt::format("{}: note: {}", path, note));
+}
+
+std::vector<KernelModule> ModulesBeside(const std::string& kallsyms) {
+  const std::string path = fmt::format("{}modules", Directory(kallsyms));
+  const MappedFile list = MappedFile::Read(path).value_or(MappedFile());
+  std::vector<KernelModule> modules = ParseModuleList(AsText(list.bytes()));
+  if (modules.empty() && !list.bytes().empty())
+    PrintNote(path, {"not used: it has no addresses as root sees them in /proc/modules"});
+  return modules;
+}
+
+Result<Kallsyms> OpenKallsyms(const InputFile& file, Notes notes) {
+  Result<Kallsyms> list = Kallsyms::Parse(file.contents.bytes(), ModulesBeside(file.path));
   if (!list) return Fail("{}: {}", file.path, list.error().message);
+  if (notes == Notes::kPrint) PrintNote(file.path, list->damage());
   return list;
 }
 

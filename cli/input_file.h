@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/base/result.h"
 #include "core/file/mapped_file.h"
@@ -26,7 +28,14 @@ inline constexpr const char* kKnownFormats =
 // The error starts with the path.
 Result<InputFile> OpenInput(const std::string& path);
 
+// `check` reports what is wrong with a file itself; the others print one note.
+enum class Notes : uint8_t { kPrint, kOmit };
+
+// Prints nothing if all remarks are empty.
+void PrintNote(std::string_view path, const std::vector<std::string>& remarks);
+
 // Beside /proc/kallsyms lies the list of modules, which tells where they end.
-Result<Kallsyms> OpenKallsyms(const InputFile& file);
+std::vector<KernelModule> ModulesBeside(const std::string& kallsyms);
+Result<Kallsyms> OpenKallsyms(const InputFile& file, Notes notes = Notes::kPrint);
 
 }  // namespace sanesym::cli

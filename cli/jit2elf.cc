@@ -1,5 +1,4 @@
 #include <atomic>
-#include <csignal>
 
 #include "cli/commands.h"
 #include "cli/open_jit.h"
@@ -45,7 +44,7 @@ Result<ExitStatus> RunJit2Elf(Words words) {
   JitOptions options;
   Arguments arguments("sanesym jit2elf", "Writes an ELF file for each function of a jitdump.",
                       kExamples);
-  arguments.Value("-o,--output", output, "The directory to write to; it is made if missing",
+  arguments.Value("-o,--output DIR", output, "The directory to write to; it is made if missing",
                   Arguments::kRequired);
   AddLineBiasOption(arguments, options);
   arguments.Value("DUMP", path, "A jitdump", Arguments::kRequired);
@@ -57,8 +56,6 @@ Result<ExitStatus> RunJit2Elf(Words words) {
   SANESYM_TRY(dump);
   const Result<OutputDirectory> directory = OutputDirectory::Open(output);
   SANESYM_TRY(directory);
-  // A limit on file size is then an error like a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
   SANESYM_TRY(WriteFiles(*dump, *directory));
   return kDone;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <new>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/io/output.h"
+#include "core/base/text.h"
 
 namespace sanesym::cli {
 namespace {
@@ -39,7 +41,7 @@ Exit status: 0 when the job was done (a miss is an answer), 1 for bad input or f
 
 Result<ExitStatus> Run(std::string_view program, Words words) {
   // Links may be named like `s390x-linux-gnu-addr2line` or `llvm-symbolizer-19`.
-  program.remove_prefix(program.rfind('/') + 1);
+  program = BaseName(program);
   if (program.contains("addr2line")) return RunAddr2line(words);
   if (program.contains("llvm-symbolizer")) return RunLlvmSymbolizer(words);
 
@@ -66,6 +68,8 @@ Result<ExitStatus> Run(std::string_view program, Words words) {
 int main(int argc, char** argv) {
   using namespace sanesym::cli;
   if (argc == 0) return kWrongCall;
+  // A limit on file size is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const std::vector<std::string> words(argv, argv + argc);
     const sanesym::Result<ExitStatus> status = Run(words.front(), std::span(words).subspan(1));

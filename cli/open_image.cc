@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cli/io/typed_address.h"
+#include "cli/io/input.h"
 
 namespace sanesym::cli {
 namespace {
@@ -17,10 +17,14 @@ Result<void> CheckDirectory(std::string_view option, const std::string& path) {
 
 }  // namespace
 
-Extent FocusOn(std::span<const std::string> typed_addresses) {
+Extent FocusOn(std::span<const std::string> arguments,
+               std::optional<uint64_t> (*parse)(std::string_view)) {
+  const std::vector<std::string> lines =
+      arguments.empty() ? PeekAtWholeInput() : std::vector<std::string>();
+  const std::span<const std::string> typed_addresses = arguments.empty() ? lines : arguments;
   Extent focus{kAllAddresses.last, kAllAddresses.first};
   for (const std::string& typed : typed_addresses) {
-    const std::optional<uint64_t> address = ParseAddress(typed);
+    const std::optional<uint64_t> address = parse(typed);
     if (!address) return kAllAddresses;
     focus = {std::min(focus.first, ElfAddress(*address)),
              std::max(focus.last, ElfAddress(*address))};
@@ -29,10 +33,10 @@ Extent FocusOn(std::span<const std::string> typed_addresses) {
 }
 
 void AddDebugSearch(Arguments& arguments, DebugSearch& search) {
-  arguments.List("--debug-dir,--debug-file-directory", search.debug_dirs,
+  arguments.List("--debug-dir,--debug-file-directory DIR", search.debug_dirs,
                  "Also look for debug files in this directory");
-  arguments.Value("--sysroot", search.sysroot,
-                  "The root directory of the system that FILE came from");
+  arguments.Value("--sysroot DIR", search.sysroot,
+                  "The root directory of the system that the input came from");
 }
 
 Result<void> CheckDirectories(const DebugSearch& search) {

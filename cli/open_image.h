@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cli/arguments.h"
+#include "cli/io/typed_address.h"
 #include "core/image.h"
 
 namespace sanesym::cli {
@@ -16,7 +17,8 @@ Result<void> CheckDirectories(const DebugSearch& search);
 // As Image::Open, with that check and with the path in the error.
 Result<Image> OpenImage(const std::string& path, const OpenOptions& options);
 
-// The smallest extent that holds the addresses, for OpenOptions::focus. All, if there are none.
-Extent FocusOn(std::span<const std::string> typed_addresses);
+// The extent of all questions, if they are known ahead and are all addresses. See AnswerAll.
+Extent FocusOn(std::span<const std::string> arguments,
+               std::optional<uint64_t> (*parse)(std::string_view) = ParseAddress);
 
 }  // namespace sanesym::cli

@@ -1,25 +1,35 @@
 #include "cli/open_jit.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "cli/io/output.h"
+#include "cli/io/typed_address.h"
 
 namespace sanesym::cli {
 namespace {
 
-void PrintNote(const InputFile& file, const std::vector<std::string>& remarks) {
-  std::string note;
-  for (const std::string& remark : remarks) {
-    if (!remark.empty()) note += (note.empty() ? "" : "; ") + remark;
-  }
-  if (!note.empty()) Complain(fmt::format("{}: note: {}", file.path, note));
+// Nanoseconds, or seconds with a fraction as `perf script` prints them.
+std::optional<uint64_t> ParseTime(std::string_view text) {
+  constexpr size_t kDigits = 9;
+  if (!text.contains('.')) return ParseNumber(text);
+  std::string digits(TakeUntil(text, '.'));
+  if (text.size() > kDigits) return std::nullopt;
+  return WordAsNumber(digits.append(text).append(kDigits - text.size(), '0'), 10);
+}
+
+// `ADDRESS SIZE TYPE NAME`, which has the form of an entry.
+bool IsFromNm(std::span<const PerfMapEntry> entries) {
+  return entries.size() > 1 && std::ranges::all_of(entries, [](const PerfMapEntry& entry) {
+           return entry.name.size() > 2 && entry.name[1] == ' ' &&
+                  std::string_view("BbDdRrTtVvWwiu").contains(entry.name[0]);
+         });
 }
 
 }  // namespace
 
 void AddTimeOption(Arguments& arguments, JitOptions& options) {
   arguments.Value("--time", options.time,
-                  "For a jitdump: answer for this time on its clock, not for its end");
+                  "For a jitdump: answer for this time on its clock, not for its end", ParseTime);
 }
 
 void AddLineBiasOption(Arguments& arguments, JitOptions& options) {
@@ -60,17 +70,25 @@ Result<JitDump> OpenJitDump(const InputFile& file, const JitOptions& options, No
   if (!dump) return Fail("{}: {}", file.path, dump.error().message);
   std::vector<std::string> remarks = DescribeDamage(dump->findings());
   remarks.push_back(DescribeEnding(dump->findings()));
-  if (notes == Notes::kPrint) PrintNote(file, remarks);
+  if (notes == Notes::kPrint) PrintNote(file.path, remarks);
   return dump;
 }
 
 Result<PerfMap> OpenPerfMap(const InputFile& file, const JitOptions& options, Notes notes) {
   Result<PerfMap> map = PerfMap::Parse(file.contents.bytes());
   if (!map) return Fail("{}: {}", file.path, map.error().message);
+  if (IsFromNm(map->entries()))
+    return Fail("{}: it is the output of `nm -S`; give the ELF file", file.path);
+  if (map->entries().empty() && map->findings().damaged_lines != 0) {
+    // Such as the stub that Debian installs as System.map, which says where the real one is.
+    constexpr size_t kMaxQuoted = 120;
+    std::string_view text = AsText(file.contents.bytes()).substr(0, kMaxQuoted);
+    return Fail("{}: it lists no symbols, and starts with `{}`", file.path, TakeUntil(text, '\n'));
+  }
   std::vector<std::string> remarks = DescribeDamage(map->findings());
   remarks.push_back(DescribeEnding(map->findings()));
   if (options.time) remarks.emplace_back("a perf map has no times, so --time changes nothing");
-  if (notes == Notes::kPrint) PrintNote(file, remarks);
+  if (notes == Notes::kPrint) PrintNote(file.path, remarks);
   return map;
 }
 

@@ -24,9 +24,6 @@ struct JitOptions {
 void AddTimeOption(Arguments& arguments, JitOptions& options);
 void AddLineBiasOption(Arguments& arguments, JitOptions& options);
 
-// `check` reports what is wrong with a file itself; the others print one note.
-enum class Notes : uint8_t { kPrint, kOmit };
-
 Result<JitDump> OpenJitDump(const InputFile& file, const JitOptions& options,
                             Notes notes = Notes::kPrint);
 Result<PerfMap> OpenPerfMap(const InputFile& file, const JitOptions& options,
@@ -39,9 +36,6 @@ std::string DescribeEnding(const PerfMapFindings& findings);
 // What makes names unreliable, one kind a line.
 std::vector<std::string> DescribeDamage(const JitFindings& findings);
 std::vector<std::string> DescribeDamage(const PerfMapFindings& findings);
-
-inline constexpr std::string_view kAmbiguous =
-    "ambiguous: several names cover this address, and a perf map has no times";
 
 std::vector<std::string_view> CandidateNames(const PerfMap& map, RuntimeAddress address);
 

@@ -1,14 +1,18 @@
-#include <unistd.h>
-
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <functional>
 #include <utility>
 
 #include "cli/commands.h"
 #include "cli/io/json.h"
 #include "cli/io/names.h"
+#include "cli/io/turns.h"
 #include "cli/labels.h"
 #include "cli/open_image.h"
 #include "cli/open_jit.h"
 #include "core/base/limits.h"
+#include "core/base/parallel.h"
 
 namespace sanesym::cli {
 namespace {
@@ -34,28 +38,35 @@ struct Row {
   std::vector<std::string_view> candidates;
 };
 
+// Names may share their bytes, so a small file can hold terabytes of them.
+using Allowance = std::atomic<int64_t>;
+
+// For one thread.
 class Listing {
  public:
-  Listing(NameStyle style, bool is_64_bit)
-      : digits_(is_64_bit ? 16 : 8), as_json_(style.json), names_(style) {}
+  Listing(NameStyle style, bool is_64_bit, Allowance& allowance)
+      : digits_(is_64_bit ? 16 : 8), as_json_(style.json), allowance_(allowance), names_(style) {}
+
+  Output& out() { return out_; }
 
   Result<void> Print(const Row& row) {
     as_json_ ? PrintJson(row) : PrintText(row);
-    if (bytes_left_ < 0) {
+    if (is_over_limit_) {
       return Fail("the listing is over the limit of {} bytes, and {} more for each name",
                   kMaxListedBytes, kMaxListedBytesPerName);
     }
-    return out_.FlushIfLarge();
+    out_.EndAnswer();
+    return {};
   }
 
-  Result<void> Finish() { return out_.FlushTo(STDOUT_FILENO); }
-
  private:
-  // Names may share their bytes, so a small file can hold terabytes of them.
   std::string_view Show(std::string_view name) {
-    if (bytes_left_ < 0) return {};
+    constexpr int64_t kWorthSharing = 1 << 20;
+    if (is_over_limit_) return {};
     const std::string_view rendered = names_.Render(name);
-    bytes_left_ += static_cast<int64_t>(kMaxListedBytesPerName - rendered.size());
+    balance_ += static_cast<int64_t>(kMaxListedBytesPerName - rendered.size());
+    if (std::abs(balance_) > kWorthSharing)
+      is_over_limit_ = (allowance_ += std::exchange(balance_, 0)) < 0;
     return rendered;
   }
 
@@ -96,7 +107,9 @@ class Listing {
 
   int digits_;
   bool as_json_;
-  int64_t bytes_left_ = kMaxListedBytes;
+  bool is_over_limit_ = false;
+  Allowance& allowance_;
+  int64_t balance_ = 0;
   NameRenderer names_;
   Output out_;
   JsonWriter json_{out_};
@@ -108,8 +121,34 @@ struct SymbolsOptions {
   JitOptions jit;
 };
 
-Result<void> ListIndex(const SymbolIndex& index, Listing&& listing) {
-  for (RangeId id = 0; id < index.size(); ++id) {
+// Makes and prints the rows on all cores, since demangling takes most of the time.
+Result<void> ListRows(size_t count, NameStyle style, bool is_64_bit,
+                      const std::function<Row(size_t)>& row_at) {
+  constexpr size_t kRowsPerTurn = 1024;
+  const size_t turn_count = (count + kRowsPerTurn - 1) / kRowsPerTurn;
+  Allowance allowance = kMaxListedBytes;
+  Turns turns;
+  std::atomic<size_t> next_turn = 0;
+  ParallelFor(std::min(turn_count, Turns::ThreadCount()), [&](size_t /*thread*/) {
+    Listing listing(style, is_64_bit, allowance);
+    Output no_complaints;
+    while (!turns.stopped()) {
+      const size_t turn = next_turn++;
+      if (turn >= turn_count) break;
+      turns.Take(turn, listing.out(), no_complaints, [&]() -> Result<void> {
+        const size_t end = std::min(count, (turn + 1) * kRowsPerTurn);
+        for (size_t row = turn * kRowsPerTurn; row < end; ++row)
+          SANESYM_TRY(listing.Print(row_at(row)));
+        return {};
+      });
+    }
+  });
+  SANESYM_TRY(turns.outcome());
+  return {};
+}
+
+Result<void> ListIndex(const SymbolIndex& index, NameStyle style, bool is_64_bit) {
+  return ListRows(index.size(), style, is_64_bit, [&](RangeId id) {
     constexpr RangeId kPrefetchDistance = 16;
     if (id + kPrefetchDistance < index.size())
       __builtin_prefetch(index.spelled_name(id + kPrefetchDistance));
@@ -119,40 +158,39 @@ Result<void> ListIndex(const SymbolIndex& index, Listing&& listing) {
             Label(symbol.source),     symbol.type,
             symbol.size_inferred};
     if (row.first == row.start) row.aliases = index.Aliases(id);
-    SANESYM_TRY(listing.Print(row));
-  }
-  return listing.Finish();
+    return row;
+  });
 }
 
 Result<void> ListElf(const InputFile& file, const SymbolsOptions& options) {
   const Result<Image> image = OpenImage(file.path, options.open);
   SANESYM_TRY(image);
-  return ListIndex(image->symbols(), Listing(options.style, image->file().elf.is_64_bit()));
+  return ListIndex(image->symbols(), options.style, image->file().elf.is_64_bit());
 }
 
 Result<void> ListKallsyms(const InputFile& file, const SymbolsOptions& options) {
   const Result<Kallsyms> list = OpenKallsyms(file);
   SANESYM_TRY(list);
-  return ListIndex(list->symbols(), Listing(options.style, list->is_64_bit()));
+  return ListIndex(list->symbols(), options.style, list->is_64_bit());
 }
 
 Result<void> ListJitDump(const InputFile& file, const SymbolsOptions& options) {
   const Result<JitDump> dump = OpenJitDump(file, options.jit);
   SANESYM_TRY(dump);
-  Listing listing(options.style, dump->is_64_bit());
-  for (const auto [first, last, claim] : dump->timeline().Snapshot(options.jit.moment())) {
-    SANESYM_TRY(
-        listing.Print({first.value, last.value, dump->timeline().claims()[claim].first.value,
-                       dump->FunctionOf(claim)->name, "jitdump"}));
-  }
-  return listing.Finish();
+  const auto ranges = dump->timeline().Snapshot(options.jit.moment());
+  return ListRows(ranges.size(), options.style, dump->is_64_bit(), [&](size_t place) {
+    const auto [first, last, claim] = ranges[place];
+    return Row{first.value, last.value, dump->timeline().claims()[claim].first.value,
+               dump->FunctionOf(claim)->name, "jitdump"};
+  });
 }
 
 Result<void> ListPerfMap(const InputFile& file, const SymbolsOptions& options) {
   const Result<PerfMap> map = OpenPerfMap(file, options.jit);
   SANESYM_TRY(map);
-  Listing listing(options.style, /*is_64_bit=*/true);
-  for (const auto& [first, last, hit] : map->Ranges()) {
+  const std::vector<PerfMap::Range> ranges = map->Ranges();
+  return ListRows(ranges.size(), options.style, /*is_64_bit=*/true, [&](size_t place) {
+    const auto& [first, last, hit] = ranges[place];
     Row row{.first = first.value, .last = last.value, .start = first.value, .source = "perf map"};
     if (hit.entry != nullptr) {
       row.start = hit.entry->start.value;
@@ -160,9 +198,8 @@ Result<void> ListPerfMap(const InputFile& file, const SymbolsOptions& options) {
     } else {
       row.candidates = CandidateNames(*map, first);
     }
-    SANESYM_TRY(listing.Print(row));
-  }
-  return listing.Finish();
+    return row;
+  });
 }
 
 Result<void> List(const InputFile& file, const SymbolsOptions& options) {

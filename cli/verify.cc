@@ -98,11 +98,6 @@ void WriteJson(const Standing& standing, Output& out) {
 
 using Table = std::vector<std::vector<std::string>>;
 
-void WriteLine(std::string_view text, Output& out) {
-  AppendForTerminal(text, out);
-  out << '\n';
-}
-
 // The first column is aligned to the left, the others to the right.
 void WriteTable(const Table& table, Output& out) {
   std::vector<size_t> widths(table[0].size());
@@ -114,7 +109,7 @@ void WriteTable(const Table& table, Output& out) {
     std::string line = fmt::format("{:<{}}", row[0], widths[0]);
     for (size_t column = 1; column < row.size(); ++column)
       line += fmt::format("  {:>{}}", row[column], widths[column]);
-    WriteLine(line, out);
+    AppendLine(line, out);
   }
 }
 
@@ -156,7 +151,7 @@ void WriteText(std::span<const Standing> standings, Output& out) {
   WriteTable(QuirkTable(standings), out);
   for (const Standing& standing : standings) {
     if (standing.findings.empty()) continue;
-    WriteLine(standing.tool->name() + ":", out << '\n');
+    AppendLine(standing.tool->name() + ":", out << '\n');
     for (const auto& [kind, count, confirmed, example] : standing.findings) {
       std::string line = fmt::format("{:>7}  {}", count, kind.Spell());
       if (!example) {
@@ -166,18 +161,10 @@ void WriteText(std::span<const Standing> standings, Output& out) {
                             confirmed ? "also on real binaries" : "generated only",
                             example->expected, example->actual);
       }
-      WriteLine(line, out);
+      AppendLine(line, out);
     }
   }
   WriteTable(TotalsTable(standings), out << '\n');
-}
-
-// Rewrites one line of a terminal. An empty text clears it.
-void ShowProgress(std::string_view text) {
-  if (isatty(STDERR_FILENO) == 0) return;
-  Output line;
-  AppendForTerminal(text, line << "\r\x1b[K");
-  std::ignore = line.FlushTo(STDERR_FILENO);
 }
 
 Result<verify::Baseline> ReadBaseline(const std::string& path) {
@@ -240,14 +227,16 @@ Result<ExitStatus> Report(std::span<const Standing> standings, const Options& op
 Result<ExitStatus> RunVerify(Words words) {
   Options options;
   Arguments arguments("sanesym verify", "Checks symbolizers against known truth.", kExamples);
-  arguments.List("--tool", options.tools, "Ask only this tool: a name, or a program's path");
+  arguments.List("--tool NAME", options.tools, "Ask only this tool: a name, or a program's path");
   arguments.Value("--images", options.images, "How many images to generate (150)");
   arguments.Value("--seed", options.seed, "Which images to generate (1)");
   arguments.Value("--timeout", options.seconds, "The seconds that one run of a tool may take (10)");
-  arguments.Value("--keep", options.keep, "Save a bug report for each new kind of failure in DIR");
-  arguments.Value("--baseline", options.baseline,
+  arguments.Value("--keep DIR", options.keep,
+                  "Save a bug report for each new kind of failure in DIR");
+  arguments.Value("--baseline FILE", options.baseline,
                   "A FILE of known failures, which are no findings");
-  arguments.Value("--write-baseline", options.new_baseline, "Write all kinds of failure to FILE");
+  arguments.Value("--write-baseline FILE", options.new_baseline,
+                  "Write all kinds of failure to FILE");
   arguments.Flag("--json", options.json, "Print one JSON object for each tool");
   if (const auto status = arguments.Parse(words)) return *status;
   if (*options.images > kMaxImages)

@@ -26,6 +26,10 @@ constexpr size_t kMaxSimpleNameBytes = DEMANGLE_RECURSION_LIMIT / 2;
 constexpr size_t kMaxSimpleOutputBytes = 16 << 10;
 constexpr size_t kMaxSimpleReferences = 16;
 
+// Several times what real names take.
+constexpr int64_t kFairTimePerName = 100'000;
+constexpr int64_t kFairTimePerByte = 50;
+
 // 0 if the clock's thread has ended.
 int64_t Nanoseconds(clockid_t clock) {
   timespec now{};
@@ -39,8 +43,9 @@ struct Attempt {
   size_t size = 0;
   bool demangled = false;
   bool over_limit = false;
-  // For Rust: the thread's CPU time at which to give up, or 0 for never.
+  // For Rust: the time on `clock` at which to give up, or 0 for never.
   int64_t deadline = 0;
+  clockid_t clock = CLOCK_THREAD_CPUTIME_ID;
   size_t pieces = 0;
   // libiberty's callbacks cannot fail, so the way out is a jump.
   std::jmp_buf give_up;
@@ -69,7 +74,7 @@ void CollectRust(const char* text, size_t size, void* opaque) {
   const std::string_view piece(text, size);
   Store(piece, attempt);
   if (attempt.deadline != 0 && ++attempt.pieces % kPiecesPerClockReading == 0) {
-    attempt.over_limit |= Nanoseconds(CLOCK_THREAD_CPUTIME_ID) > attempt.deadline;
+    attempt.over_limit |= Nanoseconds(attempt.clock) > attempt.deadline;
   }
   // Only a decoded Punycode name lies on the heap, where a jump would leak it.
   if (attempt.over_limit && std::ranges::all_of(piece, [](uint8_t c) { return c < 0x80; })) {
@@ -164,13 +169,18 @@ int64_t SuperviseCpp(Attempt& attempt) {
 }
 
 // Rust's demangler works for long without output in one place only: on a huge count of lifetimes,
-// `FG...` or `DG...`, in a part that it does not print. This turns each count of more than one
-// digit into a syntax error, and leaves a look-alike inside an identifier valid.
-std::string WithoutLongLifetimeCounts(std::string name) {
-  for (size_t at = name.find('G'); at != std::string::npos; at = name.find('G', at + 1)) {
-    const bool is_count = name[at - 1] == 'F' || name[at - 1] == 'D';
-    if (is_count && !std::string_view(name).substr(at, 3).contains('_')) name[at] = 'H';
+// `FG...` or `DG...`, in a part that it does not print. Finds the `G` of one of several digits.
+size_t NextLongLifetimeCount(std::string_view name, size_t after) {
+  for (size_t at = after; (at = name.find('G', at + 1)) != std::string_view::npos;) {
+    if ((name[at - 1] == 'F' || name[at - 1] == 'D') && !name.substr(at, 3).contains('_'))
+      return at;
   }
+  return std::string_view::npos;
+}
+
+// Turns each into a syntax error, and leaves a look-alike inside an identifier valid.
+std::string WithoutLongLifetimeCounts(std::string name) {
+  for (size_t at = 0; (at = NextLongLifetimeCount(name, at)) != std::string::npos;) name[at] = 'H';
   return name;
 }
 
@@ -186,9 +196,6 @@ int64_t SuperviseRust(Attempt& attempt) {
 }
 
 bool AppendSupervised(const std::string& name, std::string& out, DemangleBudget& budget) {
-  // Several times what real names take.
-  constexpr int64_t kFairTimePerName = 100'000;
-  constexpr int64_t kFairTimePerByte = 50;
   if (budget.nanoseconds <= 0) return false;
   const auto buffer = std::make_unique_for_overwrite<char[]>(kMaxDemangledBytes);
   Attempt attempt{name.c_str(), {buffer.get(), kMaxDemangledBytes}};
@@ -200,14 +207,26 @@ bool AppendSupervised(const std::string& name, std::string& out, DemangleBudget&
   return attempt.demangled;
 }
 
+// False if the name has to be supervised.
+bool RunOnTheSpot(std::string_view name, Attempt& attempt) {
+  if (name.starts_with("_R")) {
+    if (name.size() > kMaxSimpleNameBytes || NextLongLifetimeCount(name, 0) != name.npos)
+      return false;
+    // Reading this clock takes no system call.
+    attempt.clock = CLOCK_MONOTONIC;
+    attempt.deadline = Nanoseconds(attempt.clock) + kFairTimePerName;
+    return RunRust(attempt) || !attempt.over_limit;
+  }
+  // Rust's older names are valid C++ names too, so Rust goes first. They end in a hash of 17 bytes,
+  // and have no references.
+  if (name.contains("17h") && RunRust(attempt)) return true;
+  return IsSimpleCpp(name) && (RunCpp(attempt) || !attempt.over_limit);
+}
+
 bool AppendIfValid(const std::string& name, std::string& out, DemangleBudget& budget) {
-  if (name.starts_with("_R")) return AppendSupervised(name, out, budget);
-  // Rust's older names are valid C++ names too, so Rust goes first. They have no references.
   std::array<char, kMaxSimpleOutputBytes> buffer;
   Attempt attempt{name.c_str(), buffer};
-  const bool is_settled =
-      RunRust(attempt) || (IsSimpleCpp(name) && (RunCpp(attempt) || !attempt.over_limit));
-  if (!is_settled) return AppendSupervised(name, out, budget);
+  if (!RunOnTheSpot(name, attempt)) return AppendSupervised(name, out, budget);
   attempt.AppendTo(out);
   return attempt.demangled;
 }

@@ -1,11 +1,11 @@
 #include "core/image.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "core/adjust/architecture.h"
 #include "core/adjust/stubs.h"
+#include "core/base/lazy.h"
 #include "core/elf/decompress.h"
 #include "core/elf/identity.h"
 #include "core/elf/relocate.h"
@@ -96,8 +96,18 @@ struct Image::State {
             ArchitectureOf(file.elf).classify_dollar_name, wanted};
   }
 
+  [[nodiscard]] Result<SymbolIndex> BuildIndex(Extent wanted) const {
+    const Result<SymbolSet> set = Collect(nullptr);
+    SANESYM_TRY(set);
+    const Result<Sanitized> sanitized = Sanitize(*set, RulesFor(wanted));
+    SANESYM_TRY(sanitized);
+    return SymbolIndex(*set, *sanitized);
+  }
+
   [[nodiscard]] Miss ReasonForGaps() const {
     if (!table_damage.empty()) return Miss::kDamagedSymbols;
+    if (file.elf.is_debug_only() && file.elf.FindSection(".opd") != nullptr)
+      return Miss::kNoDescriptors;
     return HasFullTable() ? Miss::kGap : Miss::kStripped;
   }
 
@@ -115,6 +125,7 @@ struct Image::State {
   Damage table_damage;
   Damage relocation_damage;
   SymbolIndex index;
+  Lazy<Result<SymbolIndex>> unfocused_index;
 };
 
 Image::Image(std::unique_ptr<const State> state) : state_(std::move(state)) {}
@@ -125,6 +136,7 @@ Image::~Image() = default;
 Result<Image> Image::Open(const std::string& path, const OpenOptions& options) {
   Result<OpenedElf> opened = OpenElf(path);
   SANESYM_TRY(opened);
+  opened->given_path = path;
   return Open(std::move(*opened), options);
 }
 
@@ -150,11 +162,9 @@ Result<Image> Image::Load(std::unique_ptr<State> state) {
   if (elf.type() == ET_CORE) return Fail("a core dump has no symbols; use the program that ran");
   if (elf.type() == ET_REL) RelocateFunctionTables(elf, state->relocation_damage);
   state->FindTables();
-  const Result<SymbolSet> set = state->Collect(nullptr);
-  SANESYM_TRY(set);
-  const Result<Sanitized> sanitized = Sanitize(*set, state->RulesFor(state->focus));
-  SANESYM_TRY(sanitized);
-  state->index = SymbolIndex(*set, *sanitized);
+  Result<SymbolIndex> index = state->BuildIndex(state->focus);
+  SANESYM_TRY(index);
+  state->index = std::move(*index);
   return Image(std::move(state));
 }
 
@@ -179,6 +189,13 @@ Answer Image::Lookup(FileOffset offset) const {
   return {location->address, offset, location->in_file, Lookup(location->address).symbol};
 }
 
+const SymbolIndex* Image::AllSymbols() const {
+  if (state_->focus == kAllAddresses) return &state_->index;
+  const Result<SymbolIndex>& all =
+      state_->unfocused_index.Get([&] { return state_->BuildIndex(kAllAddresses); });
+  return all ? &*all : nullptr;
+}
+
 Miss Image::WhyNoSymbol(ElfAddress address) const {
   if (!state_->focus.Contains(address)) return Miss::kOutsideFocus;
   const auto location = state_->layout.Locate(address);
@@ -188,14 +205,6 @@ Miss Image::WhyNoSymbol(ElfAddress address) const {
 
 std::optional<Extent> Image::FunctionBounds(ElfAddress address) const {
   return state_->unwind.FunctionAt(address);
-}
-
-Result<Audit> Audit::Sanitize(const SanitizeOptions& rules) && {
-  SANESYM_TRY(sanesym::Sanitize(set, rules, &log));
-  std::ranges::sort(log, {}, [](const LogEntry& entry) {
-    return std::tuple(entry.symbol, entry.event, entry.other);
-  });
-  return std::move(*this);
 }
 
 Result<Audit> Image::RunAudit() const {
@@ -215,6 +224,10 @@ std::string_view Image::architecture() const { return ArchitectureOf(state_->fil
 const OpenedElf& Image::file() const { return state_->file; }
 const OpenedElf* Image::debug_file() const {
   return state_->debug_file ? &*state_->debug_file : nullptr;
+}
+const OpenedElf* Image::dwarf_file() const {
+  if (HasDwarf(file().elf)) return &file();
+  return debug_file() != nullptr && HasDwarf(debug_file()->elf) ? debug_file() : nullptr;
 }
 std::span<const Attempt> Image::debug_attempts() const { return state_->attempts; }
 const DebugFinder* Image::debug_finder() const {

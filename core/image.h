@@ -29,6 +29,7 @@
 #include "core/base/symbol_set.h"
 #include "core/file/debug_finder.h"
 #include "core/index/symbol_index.h"
+#include "core/sanitize/audit.h"
 
 namespace sanesym {
 
@@ -46,21 +47,6 @@ struct Answer {
   // False for a zero-filled byte. Unset if the question cannot be translated.
   std::optional<bool> in_file;
   std::expected<Symbol, Miss> symbol;
-};
-
-struct SanitizeOptions;
-
-// How the symbols came to be what they are.
-struct Audit {
-  // Completes the log.
-  Result<Audit> Sanitize(const SanitizeOptions& rules) &&;
-
-  // The symbols of all tables, after the architecture's adjustments.
-  SymbolSet set;
-  // In order of symbol, and for each symbol its fate before its repairs.
-  RepairLog log;
-  // Faults of headers and tables. Those of single symbols are in the log.
-  Damage damage;
 };
 
 class Image {
@@ -82,6 +68,8 @@ class Image {
   [[nodiscard]] const Layout& layout() const;
   // With a focus, only the ranges inside it mean anything.
   [[nodiscard]] const SymbolIndex& symbols() const;
+  // The same without the focus, which may take as long as opening did. Null if that fails.
+  [[nodiscard]] const SymbolIndex* AllSymbols() const;
   // Why symbols() has no range for this address.
   [[nodiscard]] Miss WhyNoSymbol(ElfAddress address) const;
   // From .eh_frame, so stripped code has them too.
@@ -95,6 +83,8 @@ class Image {
   [[nodiscard]] const OpenedElf& file() const;
   // Null if none was needed or found.
   [[nodiscard]] const OpenedElf* debug_file() const;
+  // The one of the two that has DWARF, or null.
+  [[nodiscard]] const OpenedElf* dwarf_file() const;
   // The debug files that were tried, in order.
   [[nodiscard]] std::span<const Attempt> debug_attempts() const;
   // Null for an image made from bytes.

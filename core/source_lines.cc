@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/adjust/architecture.h"
-#include "core/dwarf/lazy.h"
 #include "core/dwarf/reader.h"
 #include "core/elf/identity.h"
 #include "core/lines/companion_files.h"
@@ -55,18 +54,23 @@ class SourceLines::State final : public dwarf::Program {
 
  private:
   std::optional<dwarf::CodeSymbol> SymbolAt(ElfAddress address) const override {
-    uint64_t shift = shift_;
-    std::expected<Symbol, Miss> symbol = image_.Lookup(address + shift).symbol;
+    address = address + shift_;
+    std::expected<Symbol, Miss> symbol = image_.Lookup(address).symbol;
+    // Telling discarded code from live code can take symbols far from the question.
     if (!symbol && symbol.error() == Miss::kOutsideFocus) {
-      const Result<Image>& whole =
-          unfocused_.Get([&] { return Image::FromBytes(debug_.elf.bytes()); });
-      if (whole) symbol = whole->Lookup(address).symbol;
-      shift = 0;
+      const SymbolIndex* all = image_.AllSymbols();
+      if (const RangeId id = all == nullptr ? kNoRange : all->Find(address); id != kNoRange)
+        symbol = (*all)[id];
     }
     if (!symbol) return std::nullopt;
-    const ElfAddress start = symbol->start - shift;
+    const ElfAddress start = symbol->start - shift_;
     return dwarf::CodeSymbol{
         symbol->name(), {start, start + (symbol->size - 1)}, symbol->size_inferred};
+  }
+
+  bool HasUnwindEntry(Extent code) const override {
+    return image_.FunctionBounds(code.first + shift_) ==
+           Extent{code.first + shift_, code.last + shift_};
   }
 
   bool HasSymbolTable() const override {
@@ -96,14 +100,11 @@ class SourceLines::State final : public dwarf::Program {
   Findings findings_;
   DebugSections sections_;
   CompanionFiles companions_;
-  // Telling discarded code from live code can take symbols far from the address.
-  dwarf::Lazy<Result<Image>> unfocused_;
   dwarf::Reader reader_;
 };
 
 SourceLines::SourceLines(const Image& image) {
-  const OpenedElf* debug = HasDwarf(image.file().elf) ? &image.file() : image.debug_file();
-  if (debug != nullptr && HasDwarf(debug->elf)) state_ = std::make_unique<State>(image, *debug);
+  if (const OpenedElf* debug = image.dwarf_file()) state_ = std::make_unique<State>(image, *debug);
 }
 
 SourceLines::SourceLines(SourceLines&&) noexcept = default;

@@ -56,12 +56,6 @@ std::vector<ChoiceStream> SimplerStreams(const ChoiceStream& stream) {
   return simpler;
 }
 
-std::string ToHex(const ChoiceStream& stream) {
-  std::string hex;
-  for (const uint8_t byte : stream) hex += fmt::format("{:02x}", byte);
-  return hex;
-}
-
 Result<ChoiceStream> StreamFromHex(std::string_view hex) {
   if (hex.size() % 2 != 0 || hex.find_first_not_of("0123456789abcdefABCDEF") != hex.npos) {
     return Fail("choices must be pairs of hexadecimal digits");

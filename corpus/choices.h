@@ -48,7 +48,7 @@ ChoiceStream StreamFromSeed(uint64_t seed);
 // For shrinking: streams that are one step simpler, the boldest steps first.
 std::vector<ChoiceStream> SimplerStreams(const ChoiceStream& stream);
 
-std::string ToHex(const ChoiceStream& stream);
+// The reverse of ToHex.
 Result<ChoiceStream> StreamFromHex(std::string_view hex);
 
 // SplitMix64: the next number of the sequence that `state` stands at.

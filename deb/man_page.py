@@ -19,7 +19,7 @@ def render_list(block: str) -> list[str]:
     """CLI11 puts the help beside a short option, and under a long one."""
     lines = []
     for term, meaning in re.findall(r"^  (\S.*?)(?: {2,}|\n {3,})(\S.*)", block, re.M):
-        lines += [".TP", ".B " + escape(re.sub(r"\{false\}| REQUIRED", "", term)), escape(meaning)]
+        lines += [".TP", ".B " + escape(term.replace(" REQUIRED", "")), escape(meaning)]
     return lines
 
 

@@ -1,4 +1,6 @@
 // kallsyms or System.map, and after a NUL the list of modules.
+#include <algorithm>
+
 #include "core/process/kallsyms.h"
 #include "fuzz/require.h"
 #include "props/symbol_checks.h"
@@ -20,7 +22,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
        {props::CheckRanges(index), props::CheckFates(audit->set, audit->log, index)}) {
     fuzz::Require(!failure, failure.value_or(""));
   }
-  fuzz::Require(recognized || !audit->damage.empty() || size > 4096, "a sound list is recognized");
+  const bool has_code = std::ranges::any_of(audit->set.regions, &Region::executable);
+  fuzz::Require(recognized || !audit->damage.empty() || !has_code, "a sound list is recognized");
   for (RangeId id = 0; id < index.size(); ++id) {
     const Symbol symbol = index[id];
     fuzz::Require(input.contains(symbol.name()), "each name is in the text");

@@ -160,9 +160,9 @@ class StatedLimitsTest(LimitedTest):
         self.assert_refused("string tables are over the limit", "lookup", "a", TEXT, kib=5 * MIB)
 
     def test_running_out_of_memory_is_a_message(self):
-        write_names([b"x" * MIB])
-        questions = b"%x\n" % TEXT * 4000
-        self.assert_refused("out of memory", "lookup", "a", stdin=questions, kib=128 << 10)
+        symbols = Section(".symtab", type=2, link=2, size=4 * MILLION * SYMBOL_BYTES)
+        write_elf("a", [symbols, Section(".strtab", b"\0", 3)])
+        self.assert_refused("out of memory", "lookup", "a", TEXT, kib=160 << 10)
 
 
 class SharedNamesTest(LimitedTest):
@@ -186,6 +186,17 @@ class SharedNamesTest(LimitedTest):
         self.assertEqual(self.names_at(16), ["x" * MIB])
         self.assert_refused("listing is over the limit", "symbols", "a")
         self.output("check", "--verbose", "a")
+
+    def test_a_version_hides_no_length(self):
+        symbols = functions((1, 16 * i, 16) for i in range(100_000))
+        write_elf("a", with_symbols(symbols, b"\0a@" + b"V" * (MIB - 2) + b"\0"))
+        self.assert_refused("listing is over the limit", "symbols", "a")
+
+    def test_huge_answers_need_no_room_together(self):
+        self.write(b"x" * MIB + b"\0", stride=16, count=1)
+        for command in (["lookup", "--json"], ["addr2line", "-fe"], ["llvm-symbolizer", "-e"]):
+            questions = b"%#x\n" % (TEXT + 16) * 2500
+            self.output(*command, "a", stdin=questions, stdout=subprocess.DEVNULL)
 
 
 class MangledNamesTest(LimitedTest):

@@ -119,6 +119,9 @@ void MethodLines::AddLines(Bytes code, const jvmtiCompiledMethodLoadInlineRecord
     }
     lines_.push_back(line);
   }
+  // The handlers and stubs that follow the last PC belong to no line.
+  if (start < code.size() && !lines_.empty() && lines_.back().line != 0)
+    lines_.push_back({.offset = start, .file = lines_.back().file});
 }
 
 SourceLine MethodLines::LineOf(const PCStackInfo& frames) {

@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 
+#include "core/base/text.h"
 #include "corpus/choices.h"
 #include "corpus/generator.h"
 #include "corpus/loose_symbols.h"
@@ -26,7 +27,7 @@ using corpus::ChoiceStream;
 // Shown in the form that `sanesym generate --choices` and SANESYM_CHOICES take.
 struct Stream {
   friend std::ostream& operator<<(std::ostream& out, const Stream& stream) {
-    return out << corpus::ToHex(stream.bytes);
+    return out << ToHex(stream.bytes);
   }
 
   ChoiceStream bytes;

@@ -167,8 +167,9 @@ class Symbolizer {
 inline std::string Demangle(std::string_view name) {
   std::string text(name.size() * 4, '\0');
   const auto ask = [&] {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
     return sanesym_demangle({name.data(), name.size()}, text.data(), text.size() + 1);
-  };  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  };
   const size_t length = ask();
   const bool was_cut = length > text.size();
   text.resize(length);

@@ -50,7 +50,10 @@ class Addr2lineResponder final : public Responder {
       addresses_.push_back(address);
     }
     module_.Prepare(addresses_);
-    for (size_t i = 0; i < asked_.size(); ++i) Print(asked_[i], addresses_[i]);
+    for (size_t i = 0; i < asked_.size(); ++i) {
+      Print(asked_[i], addresses_[i]);
+      answers.EndAnswer();
+    }
   }
 
  private:
@@ -60,15 +63,22 @@ class Addr2lineResponder final : public Responder {
   };
 
   [[nodiscard]] std::optional<Question> Parse(std::string_view typed) const {
-    // Like binutils, take the `4004da` of a pasted `4004da: push %rbp`.
-    if (const auto asked = ParseAddress(typed.substr(0, typed.find_first_of(" \t:"))))
+    if (const auto asked = ParseBareAddress(typed)) return Question{*asked, Place(*asked)};
+    // Like binutils, take the `4004da` of a pasted `4004da: push %rbp` or `4004dah,`.
+    const bool is_number = !typed.empty() && typed[0] >= '0' && typed[0] <= '9';
+    const size_t end =
+        is_number ? typed.find_first_not_of("0123456789abcdefABCDEF", HasHexPrefix(typed) ? 2 : 0)
+                  : typed.find_first_of(" \t:,");
+    if (const auto asked = ParseAddress(typed.substr(0, end)))
       return Question{*asked, Place(*asked)};
     if (typed.empty() ||
         (std::isalpha(static_cast<unsigned char>(typed[0])) == 0 && typed[0] != '_'))
       return std::nullopt;
+    // The kernel prints `NAME+OFFSET/SIZE`.
+    typed = typed.substr(0, typed.find('/', typed.find('+')));
     const size_t plus = std::min(typed.find('+'), typed.size());
     const std::optional<uint64_t> offset =
-        plus == typed.size() ? 0 : ParseNumber(typed.substr(plus + 1));
+        plus == typed.size() ? 0 : ParseNumberAsInC(typed.substr(plus + 1));
     const std::optional<ElfAddress> start = module_.AddressOf(TrimBlanks(typed.substr(0, plus)));
     if (!offset || !start) return std::nullopt;
     const ElfAddress address = *start + *offset;
@@ -135,14 +145,14 @@ Result<ExitStatus> RunAddr2line(Words words) {
   Arguments arguments("sanesym addr2line", "Behaves as binutils' addr2line.", kExamples);
   arguments.Flag("-a,--addresses", options.print_address, "Print each address before its answer");
   arguments.Flag("-C,--demangle", options.demangle, "Demangle C++ and Rust names");
-  arguments.Value("-e,--exe", options.path, "The ELF file (default: a.out)");
+  arguments.Value("-e,--exe FILE", options.path, "The ELF file (default: a.out)");
   arguments.Flag("-f,--functions", options.functions, "Print function names");
   arguments.Flag("-i,--inlines", options.inlines, "Print the callers of inlined functions");
-  arguments.Value("-j,--section", options.section,
+  arguments.Value("-j,--section NAME", options.section,
                   "Addresses count from the start of this section");
   arguments.Flag("-p,--pretty-print", options.pretty, "Print one line for each frame");
   arguments.Flag("-s,--basenames", options.base_names, "Leave out directories");
-  arguments.Value("-b,--target", target, "Ignored: the file tells its format");
+  arguments.Value("-b,--target NAME", target, "Ignored: the file tells its format");
   arguments.Flag("-r,-R,--recurse-limit,--no-recurse-limit", ignored, "Ignored");
   AddDebugSearch(arguments, options.open.debug);
   arguments.Version("-v,-V,--version", fmt::format("sanesym {}, as GNU addr2line", kVersion));

@@ -1,6 +1,6 @@
 #include "cli/dropin/llvm_printer.h"
 
-#include "cli/dropin/module.h"
+#include "core/base/text.h"
 
 namespace sanesym::cli {
 
@@ -26,9 +26,9 @@ void LlvmPrinter::Begin(const LlvmRequest& request) {
 
 void LlvmPrinter::End() {
   if (style_.form == LlvmStyle::kLlvm) out_ << '\n';
-  if (!as_json()) return;
-  json_.EndObject();
-  if (!in_list_) json_.EndLine();
+  if (as_json()) json_.EndObject();
+  if (as_json() && !in_list_) json_.EndLine();
+  out_.EndAnswer();
 }
 
 std::string_view LlvmPrinter::Path(std::string_view path) {

@@ -13,7 +13,7 @@ bool Consume(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-std::string_view TakeWord(std::string_view& text) {
+std::string_view TakeQuotedWord(std::string_view& text) {
   const bool quoted = text.starts_with('"') || text.starts_with('\'');
   const char closer = quoted ? text.front() : ' ';
   if (quoted) text.remove_prefix(1);
@@ -36,9 +36,9 @@ LlvmRequest ParseLlvmRequest(std::string_view line, std::string_view fixed_path)
   }
   if (fixed_path.empty()) {
     Consume(line, "FILE:");
-    request.path = TakeWord(line);
+    request.path = TakeQuotedWord(line);
   }
-  request.address = ParseNumber(TakeWord(line));
+  request.address = ParseNumberAsInC(TakeQuotedWord(line));
   return request;
 }
 

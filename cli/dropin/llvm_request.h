@@ -15,7 +15,7 @@ struct LlvmRequest {
   std::optional<uint64_t> address;
 };
 
-// With a `fixed_path` (from --obj) the line holds none. An address without `0x` is decimal.
+// With a `fixed_path` (from --obj) the line holds none. Addresses are read as in C.
 LlvmRequest ParseLlvmRequest(std::string_view line, std::string_view fixed_path);
 
 }  // namespace sanesym::cli

@@ -1,4 +1,6 @@
 // llvm-symbolizer: its common flags and its requests, with our answers.
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -72,10 +74,10 @@ class LlvmResponder final : public Responder {
   }
 
  private:
-  [[nodiscard]] ElfAddress AddressOf(const LlvmRequest& request) const {
+  [[nodiscard]] ElfAddress AddressOf(const LlvmRequest& request, const Module& module) const {
     return *request.address == UINT64_MAX
                ? kAllAddresses.last
-               : ElfAddress(*request.address - options_.adjust_vma.value_or(0));
+               : module.Place(*request.address - options_.adjust_vma.value_or(0));
   }
 
   // The requests all have an address, or all lack one.
@@ -96,7 +98,7 @@ class LlvmResponder final : public Responder {
     if (module != nullptr) {
       addresses_.clear();
       for (const LlvmRequest& request : requests) {
-        if (request.kind == LlvmRequest::kCode) addresses_.push_back(AddressOf(request));
+        if (request.kind == LlvmRequest::kCode) addresses_.push_back(AddressOf(request, *module));
       }
       module->Prepare(addresses_);
     }
@@ -106,15 +108,19 @@ class LlvmResponder final : public Responder {
   void Answer(const LlvmRequest& request, const Module* module) {
     if (request.kind == LlvmRequest::kFrame) return printer_.PrintNoLocals(request);
     if (request.kind == LlvmRequest::kData) {
-      return printer_.PrintData(
-          request, module == nullptr ? std::nullopt : module->SymbolAt(AddressOf(request)));
+      std::optional<Symbol> data;
+      if (module != nullptr) data = module->SymbolAt(AddressOf(request, *module));
+      if (data) data->start = ElfAddress(module->AsStated(data->start));
+      return printer_.PrintData(request, data);
     }
     frames_.clear();
     const std::optional<Symbol> symbol =
-        module == nullptr ? std::nullopt : module->FramesAt(AddressOf(request), frames_);
+        module == nullptr ? std::nullopt : module->FramesAt(AddressOf(request, *module), frames_);
     if (frames_.empty()) frames_.emplace_back();
     if (symbol) NameAsLlvmDoes(*symbol, frames_.back());
     for (Frame& frame : frames_) {
+      if (frame.start && module != nullptr)
+        frame.start = ElfAddress(module->AsStated(*frame.start));
       if (options_.short_names && !frame.name.empty()) frame.function = frame.name;
     }
     // LLVM's manual has this style show the outermost function with the innermost line.
@@ -167,7 +173,7 @@ Result<ExitStatus> RunLlvmSymbolizer(Words words) {
   std::string ignored_value;
   bool ignored = false;
   Arguments arguments("sanesym llvm-symbolizer", "Behaves as llvm-symbolizer.", kExamples);
-  arguments.Value("-e,--obj,--exe", options.path, "The ELF file for all requests");
+  arguments.Value("-e,--obj,--exe FILE", options.path, "The ELF file for all requests");
   arguments.Choice("--output-style", form, {"LLVM", "GNU", "JSON"}, "The form of the answers");
   arguments.Flag("-i,--inlines,--inlining,!--no-inlines", options.inlines,
                  "Print inlined calls (the default)");
@@ -181,7 +187,7 @@ Result<ExitStatus> RunLlvmSymbolizer(Words words) {
   arguments.Flag("-s,--basenames", style.base_names, "Leave out directories");
   arguments.Flag("--verbose", style.verbose, "Print all that is known of each frame");
   arguments.Value("--adjust-vma", options.adjust_vma, "Subtract this from each address");
-  arguments.Value("--default-arch,--cache-size", ignored_value, "Ignored");
+  arguments.Value("--default-arch,--cache-size VALUE", ignored_value, "Ignored");
   arguments.Flag("--use-symbol-table,--relative-address,--no-debuginfod,--no-untag-addresses",
                  ignored, "Ignored");
   AddDebugSearch(arguments, options.open.debug);
@@ -195,9 +201,11 @@ Result<ExitStatus> RunLlvmSymbolizer(Words words) {
       form == "LLVM" ? LlvmStyle::kLlvm : (form == "GNU" ? LlvmStyle::kGnu : LlvmStyle::kJson);
   style.functions = names != "none";
   options.short_names = names == "short";
-  const auto is_hex = [](const std::string& request) { return request.starts_with("0x"); };
-  if (!options.adjust_vma && std::ranges::all_of(options.requests, is_hex))
-    options.open.focus = FocusOn(options.requests);
+  if (!options.adjust_vma && !options.path.empty())
+    options.open.focus = FocusOn(options.requests, ParseNumberAsInC);
+  // Clients name directories that may not exist.
+  std::erase_if(options.open.debug.debug_dirs,
+                [](const std::string& path) { return access(path.c_str(), F_OK) != 0; });
 
   Modules modules(options.open);
   if (!options.path.empty() && style.form != LlvmStyle::kJson)

@@ -49,8 +49,4 @@ class Module {
   mutable std::unordered_map<std::string_view, std::optional<ElfAddress>> address_by_name_;
 };
 
-constexpr std::string_view BaseName(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
 }  // namespace sanesym::cli

@@ -4,16 +4,20 @@ cc_library(
     name = "io",
     srcs = [
         "escape.cc",
+        "input.cc",
         "names.cc",
         "output.cc",
         "questions.cc",
+        "turns.cc",
     ],
     hdrs = [
         "escape.h",
+        "input.h",
         "json.h",
         "names.h",
         "output.h",
         "questions.h",
+        "turns.h",
         "typed_address.h",
     ],
     visibility = [

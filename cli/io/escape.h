@@ -14,6 +14,11 @@ bool IsPlain(std::string_view text);
 // that are not UTF-8.
 void AppendForTerminal(std::string_view text, Output& out);
 
+inline void AppendLine(std::string_view text, Output& out) {
+  AppendForTerminal(text, out);
+  out << '\n';
+}
+
 // What goes between the quotes of a JSON string, in printable ASCII. A byte that is not UTF-8
 // becomes the four characters `\xNN`.
 void AppendForJson(std::string_view text, Output& out);

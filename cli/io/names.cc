@@ -81,10 +81,11 @@ void RangeNames::Get(std::span<const RangeId> ids, NameRenderer& renderer,
   }
   for (size_t i = 0; i < ids.size() && !all_known; ++i) {
     if (ids[i] == kNoRange || !names[i].empty()) continue;
-    // Two threads may both get here. They store equal text, so either pointer will do.
+    // Two threads may both get here, and the limits on demangling may give them different text.
     names[i] = renderer.RenderAndKeep(index_[ids[i]].name());
-    std::atomic_ref(slots_[ids[i]].text).store(&names[i].front(), std::memory_order_release);
-    std::atomic_ref(slots_[ids[i]].size).store(names[i].size(), std::memory_order_release);
+    const char* none = nullptr;
+    if (std::atomic_ref(slots_[ids[i]].text).compare_exchange_strong(none, &names[i].front()))
+      std::atomic_ref(slots_[ids[i]].size).store(names[i].size(), std::memory_order_release);
   }
 }
 

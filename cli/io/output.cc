@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <system_error>
+#include <tuple>
 
 #include "cli/io/escape.h"
 
@@ -31,16 +32,22 @@ Result<void> Output::FlushIfLarge() {
   return GetSize() < kLarge ? Result<void>() : FlushTo(STDOUT_FILENO);
 }
 
+void ShowProgress(std::string_view text) {
+  if (isatty(STDERR_FILENO) == 0) return;
+  Output line;
+  AppendForTerminal(text, line << "\r\x1b[K");
+  std::ignore = line.FlushTo(STDERR_FILENO);
+}
+
 void AppendComplaint(std::string_view message, Output& out) {
-  AppendForTerminal(message, out << "sanesym: ");
-  out << '\n';
+  AppendLine(message, out << "sanesym: ");
 }
 
 void Complain(std::string_view message) {
   Output line;
   AppendComplaint(message, line);
   // There is nowhere left to report a failure.
-  static_cast<void>(line.FlushTo(STDERR_FILENO));  // NOLINT(bugprone-unused-return-value)
+  std::ignore = line.FlushTo(STDERR_FILENO);
 }
 
 }  // namespace sanesym::cli

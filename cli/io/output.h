@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <new>
 #include <string_view>
 
@@ -79,7 +80,18 @@ class Output : public TextBuffer {
   Result<void> FlushTo(int descriptor);
   // For long listings: writes to standard output once there is enough for a large write.
   Result<void> FlushIfLarge();
+
+  // Call this after each answer, so that a few questions with huge answers need little memory.
+  void EndAnswer() {
+    constexpr size_t kLarge = 8 << 20;
+    if (GetSize() > kLarge && on_large) [[unlikely]]
+      on_large();
+  }
+  std::function<void()> on_large;
 };
+
+// Rewrites one line of standard error, if that is a terminal. An empty text clears it.
+void ShowProgress(std::string_view text);
 
 // Prints `sanesym: MESSAGE` on standard error, as one harmless line.
 void Complain(std::string_view message);

@@ -1,31 +1,27 @@
 #include "cli/io/questions.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
-#include <cerrno>
 #include <cstring>
-#include <exception>
 #include <mutex>
 #include <optional>
-#include <system_error>
 #include <utility>
 #include <vector>
 
+#include "cli/io/input.h"
+#include "cli/io/turns.h"
 #include "core/base/big_vector.h"
 #include "core/base/parallel.h"
+#include "core/base/text.h"
 
 namespace sanesym::cli {
 namespace {
 
 constexpr size_t kReadBytes = 32 << 10;
 constexpr size_t kWorthThreads = 2 << 10;
-// Output is written by one thread at a time, so more threads than this only wait.
-constexpr size_t kMaxThreads = 8;
 
 // Whole lines of the input.
 struct Chunk {
@@ -72,8 +68,9 @@ class ChunkReader {
     while (whole == 0 && !ended_) {
       const size_t old_size = std::min(chunk.text.size(), kMaxLineBytes);
       chunk.text.resize(old_size + kReadBytes);
-      const Result<size_t> count = Read(&chunk.text[old_size]);
-      SANESYM_TRY(count);
+      const Result<size_t> count =
+          ReadSome(STDIN_FILENO, std::as_writable_bytes(std::span(chunk.text).subspan(old_size)));
+      if (!count) return Fail("cannot read standard input: {}", count.error().message);
       chunk.text.resize(old_size + *count);
       ended_ = *count == 0;
       if (ended_ && old_size != 0) chunk.text.push_back('\n');
@@ -91,25 +88,10 @@ class ChunkReader {
   }
 
  private:
-  static Result<size_t> Read(char* into) {
-    while (true) {
-      const ssize_t count = read(STDIN_FILENO, into, kReadBytes);
-      if (count >= 0) return count;
-      if (errno == EAGAIN) {
-        pollfd input{STDIN_FILENO, POLLIN};
-        poll(&input, 1, -1);
-      } else if (errno != EINTR) {
-        return Fail("cannot read standard input: {}", std::generic_category().message(errno));
-      }
-    }
-  }
-
   static Result<void> RemoveByteOrderMark(BigVector<char>& text) {
-    const std::string_view start(text);
-    if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-      return Fail("standard input is UTF-16; save it as UTF-8");
-    }
-    if (start.starts_with("\xef\xbb\xbf")) text.erase(text.begin(), text.begin() + 3);
+    const std::string_view whole(text);
+    if (IsUtf16(whole)) return Fail("standard input {}", kUtf16Advice);
+    text.erase(text.begin(), text.end() - std::ssize(WithoutByteOrderMark(whole)));
     return {};
   }
 
@@ -137,16 +119,18 @@ class Pipeline {
  public:
   explicit Pipeline(const MakeResponder& make) : make_(make) {}
 
-  Result<size_t> RunOn(std::span<const std::string> arguments) {
+  Result<bool> RunOn(std::span<const std::string> arguments) {
     const std::vector<std::string_view> lines(arguments.begin(), arguments.end());
     const std::unique_ptr<Responder> responder = make_();
-    responder->Respond({lines, 1, "argument"});
-    Write(*responder);
-    return result_;
+    turns_.Take(0, responder->answers, responder->complaints, [&] {
+      responder->Respond({lines, 1, /*are_arguments=*/true});
+      return Result<void>();
+    });
+    return turns_.outcome();
   }
 
-  Result<size_t> RunOnInput() {
-    std::vector<std::unique_ptr<Responder>> responders(std::min(CoreCount(), kMaxThreads));
+  Result<bool> RunOnInput() {
+    std::vector<std::unique_ptr<Responder>> responders(Turns::ThreadCount());
     responders[0] = make_();
     // Handing single questions from thread to thread would only delay their answers.
     Chunk first;
@@ -165,56 +149,36 @@ class Pipeline {
       });
     }
     if (read_failure_) return std::unexpected(*read_failure_);
-    return result_;
+    return turns_.outcome();
   }
 
  private:
   bool Take(Chunk& chunk) {
     const std::scoped_lock lock(read_mutex_);
-    if (stopped_ || read_failure_) return false;
+    if (turns_.stopped() || read_failure_) return false;
     const Result<bool> more = reader_.Next(chunk);
     if (!more) read_failure_ = more.error();
     return more.value_or(false);
   }
 
   void Answer(Chunk& chunk, Responder& responder) {
-    std::exception_ptr failure;
-    try {
+    turns_.Take(chunk.turn, responder.answers, responder.complaints, [&] {
       SplitLines(chunk);
-      responder.Respond({chunk.lines, chunk.first_number, "line"});
-    } catch (...) {
-      failure = std::current_exception();  // The turn must pass on, or the others wait forever.
-    }
-    for (uint64_t turn = turn_; turn != chunk.turn; turn = turn_) turn_.wait(turn);
-    if (failure) stopped_ = true;
-    if (!stopped_) Write(responder);
-    ++turn_;
-    turn_.notify_all();
-    if (failure) std::rethrow_exception(failure);
-  }
-
-  void Write(Responder& responder) {
-    if (responder.complaints.GetSize() != 0) ++*result_;
-    Result<void> written = responder.answers.FlushTo(STDOUT_FILENO);
-    if (written) written = responder.complaints.FlushTo(STDERR_FILENO);
-    if (written) return;
-    result_ = std::unexpected(written.error());
-    stopped_ = true;
+      responder.Respond({chunk.lines, chunk.first_number});
+      return Result<void>();
+    });
   }
 
   const MakeResponder& make_;
   std::mutex read_mutex_;
   ChunkReader reader_;
   std::optional<Error> read_failure_;
-  std::atomic<uint64_t> turn_ = 0;
-  std::atomic<bool> stopped_ = false;
-  // Touched only by the thread whose turn it is.
-  Result<size_t> result_ = 0;
+  Turns turns_;
 };
 
 }  // namespace
 
-Result<size_t> AnswerAll(std::span<const std::string> arguments, const MakeResponder& make) {
+Result<bool> AnswerAll(std::span<const std::string> arguments, const MakeResponder& make) {
   Pipeline pipeline(make);
   return arguments.empty() ? pipeline.RunOnInput() : pipeline.RunOn(arguments);
 }

@@ -20,8 +20,7 @@ struct Questions {
   // Without their line feeds.
   std::span<const std::string_view> lines;
   uint64_t first_number = 1;
-  // "line" or "argument", for messages.
-  std::string_view noun;
+  bool are_arguments = false;
 };
 
 // Used by one thread at a time.
@@ -38,8 +37,8 @@ class Responder {
 using MakeResponder = std::function<std::unique_ptr<Responder>()>;
 
 // Takes the arguments, or without any the lines of standard input. Whatever has arrived is answered
-// at once, so a client may wait for each answer; a long input is answered on all cores. Gives the
-// number of batches with complaints.
-Result<size_t> AnswerAll(std::span<const std::string> arguments, const MakeResponder& make);
+// at once, so a client may wait for each answer; a long input is answered on all cores. Gives
+// whether there were complaints.
+Result<bool> AnswerAll(std::span<const std::string> arguments, const MakeResponder& make);
 
 }  // namespace sanesym::cli

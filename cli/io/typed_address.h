@@ -1,32 +1,24 @@
 #pragma once
 
 #include <bit>
-#include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <optional>
 #include <string_view>
 
-namespace sanesym::cli {
+#include "core/base/text.h"
 
-constexpr std::string_view TrimBlanks(std::string_view text) {
-  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  return text;
-}
+namespace sanesym::cli {
 
 // Hexadecimal after `0x`, else in the given base. Either case, blanks around it, at most 64 bits.
 inline std::optional<uint64_t> ParseNumber(std::string_view text, int base = 10) {
   text = TrimBlanks(text);
-  if (text.starts_with("0x") || text.starts_with("0X")) {
-    text.remove_prefix(2);
-    base = 16;
-  }
-  uint64_t value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
-  return error == std::errc() && stop == text.data() + text.size() ? std::optional(value)
-                                                                   : std::nullopt;
+  return WordAsNumber(text, HasHexPrefix(text) ? 16 : base);
+}
+
+// As binutils and LLVM read numbers: octal after a leading 0.
+inline std::optional<uint64_t> ParseNumberAsInC(std::string_view text) {
+  return ParseNumber(text, TrimBlanks(text).starts_with('0') ? 8 : 10);
 }
 
 // Converts all digits at once. Takes only what programs write: 8 to 18 characters and no blanks.

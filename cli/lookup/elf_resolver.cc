@@ -23,11 +23,7 @@ class ElfResolver final : public Resolver {
  public:
   ElfResolver(Image image, const LookupOptions& options)
       : image_(std::move(image)), by_offset_(options.style.by_offset), names_(image_.symbols()) {
-    const OpenedElf* debug = image_.debug_file();
-    if (options.lines &&
-        (HasDwarf(image_.file().elf) || (debug != nullptr && HasDwarf(debug->elf)))) {
-      lines_.emplace(image_);
-    }
+    if (options.lines && image_.dwarf_file() != nullptr) lines_.emplace(image_);
   }
 
   Result<void> StartExplaining() {

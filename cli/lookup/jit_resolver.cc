@@ -7,17 +7,6 @@
 namespace sanesym::cli {
 namespace {
 
-// JIT code was never linked, so the address that it ran at is the only one that it has.
-Reply ReplyFor(RuntimeAddress address) { return {.address = ElfAddress(address.value)}; }
-
-void SetName(std::string_view name, uint64_t offset, uint64_t size, ReplyPrinter& printer,
-             Reply& reply) {
-  reply.symbol = printer.names().RenderOnce(name);
-  reply.symbol_offset = offset;
-  reply.symbol_size = size;
-  if (name.empty()) reply.reason = "the JIT code at this address has no name";
-}
-
 void Prefetch(std::span<const std::byte> bytes) {
   constexpr size_t kCacheLine = 64;
   constexpr size_t kMostBytes = 8 * kCacheLine;
@@ -58,15 +47,10 @@ class JitDumpResolver final : public Resolver {
  private:
   void Print(RuntimeAddress address, const std::expected<JitHit, JitMiss>& hit,
              ReplyPrinter& printer) const {
-    Reply reply = ReplyFor(address);
+    Reply reply{.address = ElfAddress(address.value)};
     Frame frame;
     if (hit) {
-      const JitFunction& function = *hit->function;
-      SetName(function.name, address - hit->start, function.code.size(), printer, reply);
-      if (const SourceLine* line = lines_ ? LineAt(function.lines, reply.symbol_offset) : nullptr) {
-        frame = {function.name, function.name, line->file, line->line, line->column};
-        reply.frames = {&frame, 1};
-      }
+      printer.Name(JitCode::Of(*hit, address), address, reply, lines_ ? &frame : nullptr);
     } else {
       reply.reason = Describe(hit.error());
     }
@@ -126,14 +110,14 @@ class PerfMapResolver final : public Resolver {
     std::vector<std::string> explanation;
     for (const uint64_t question : questions) {
       const RuntimeAddress address(question);
-      Reply reply = ReplyFor(address);
+      Reply reply{.address = ElfAddress(address.value)};
       const auto [names, entry] = map_.Find(address);
       if (entry != nullptr) {
-        SetName(entry->name, address - entry->start, entry->size, printer, reply);
+        printer.Name(JitCode::Of(*entry), address, reply, nullptr);
       } else if (names == 0) {
         reply.reason = "no line of the perf map covers this address";
       } else {
-        reply.reason = kAmbiguous;
+        reply.reason = PerfMap::kAmbiguous;
         reply.candidates = candidates = CandidateNames(map_, address);
       }
       if (explain_) reply.explanation = explanation = Explain(address, names);

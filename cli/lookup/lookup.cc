@@ -33,9 +33,9 @@ class LookupResponder final : public Responder {
       if (const std::optional<uint64_t> address = ParseAddress(line)) {
         pending_.push_back(*address);
       } else if (const std::string_view typed = TrimBlanks(line);
-                 !typed.empty() || questions.noun != "line") {
+                 !typed.empty() || questions.are_arguments) {
         ResolvePending();
-        Reject(typed, questions.noun, number);
+        Reject(typed, questions.are_arguments ? "argument" : "line", number);
       }
       ++number;
     }
@@ -69,6 +69,9 @@ Result<std::unique_ptr<Resolver>> OpenResolver(const LookupOptions& options) {
   SANESYM_TRY(file);
   if (options.style.by_offset && file->format != FileFormat::kElf)
     return Fail("{}: --offset needs an ELF file", options.path);
+  const bool is_jit = file->format == FileFormat::kJitDump || file->format == FileFormat::kPerfMap;
+  if (!is_jit && (options.jit.time || options.jit.line_bias))
+    PrintNote(options.path, {"only a jitdump has use for --time and --line-bias"});
   switch (file->format) {
     case FileFormat::kElf:
       return OpenElfResolver(options);
@@ -111,8 +114,8 @@ Result<ExitStatus> RunLookup(Words words) {
   AddLineBiasOption(arguments, options.jit);
   arguments.Value("--pid", options.pid, "In place of FILE: ask about this running process");
   arguments.Flag("--kernel", options.kernel, "In place of FILE: ask about the running kernel");
-  arguments.Value("--vmlinux", options.vmlinux, "With --kernel: its uncompressed image");
-  arguments.Value("--kallsyms", options.kallsyms,
+  arguments.Value("--vmlinux FILE", options.vmlinux, "With --kernel: its uncompressed image");
+  arguments.Value("--kallsyms FILE", options.kallsyms,
                   "With --kernel: a saved kallsyms, in place of the running kernel");
   arguments.Value("FILE", options.path, fmt::format("Either {}", kKnownFormats));
   arguments.List("ADDR", options.addresses, "Addresses as nm and objdump show them");
@@ -126,11 +129,11 @@ Result<ExitStatus> RunLookup(Words words) {
 
   const Result<std::unique_ptr<Resolver>> resolver = OpenResolver(options);
   SANESYM_TRY(resolver);
-  const Result<size_t> complaints = AnswerAll(options.addresses, [&] {
+  const Result<bool> complained = AnswerAll(options.addresses, [&] {
     return std::make_unique<LookupResponder>(**resolver, options.style);
   });
-  SANESYM_TRY(complaints);
-  return *complaints == 0 ? kDone : kFailed;
+  SANESYM_TRY(complained);
+  return *complained ? kFailed : kDone;
 }
 
 }  // namespace sanesym::cli

@@ -4,6 +4,16 @@
 
 namespace sanesym::cli {
 
+void ReplyPrinter::Name(const JitCode& code, RuntimeAddress address, Reply& reply, Frame* frame) {
+  // It was never linked, so the address that it ran at is the only one that it has.
+  reply.address = ElfAddress(address.value);
+  reply.symbol = names_.RenderOnce(code.name);
+  reply.symbol_offset = address - code.start;
+  reply.symbol_size = code.size;
+  if (code.name.empty()) reply.reason = JitCode::kUnnamed;
+  if (frame != nullptr && code.line != nullptr) reply.frames = {&(*frame = code.frame()), 1};
+}
+
 void ReplyPrinter::PrintText(const Reply& reply) {
   if (reply.runtime) {
     (out_ << "runtime ").Hex(reply.runtime->value) << (reply.address ? " address " : " ");
@@ -29,8 +39,7 @@ void ReplyPrinter::PrintText(const Reply& reply) {
     out_ << "  candidate " << names_.RenderOnce(name) << '\n';
   if (!reply.frames.empty()) PrintFrames(reply.frames);
   for (const std::string& line : reply.explanation) {
-    AppendForTerminal(line, out_ << "  # ");
-    out_ << '\n';
+    AppendLine(line, out_ << "  # ");
   }
 }
 

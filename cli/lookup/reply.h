@@ -12,6 +12,7 @@
 #include "cli/io/output.h"
 #include "core/base/address.h"
 #include "core/dwarf/frame.h"
+#include "core/process/resolution.h"
 
 namespace sanesym::cli {
 
@@ -55,7 +56,13 @@ class ReplyPrinter {
   [[nodiscard]] bool prints_everything() const { return style_.names.json; }
   NameRenderer& names() { return names_; }
 
-  void Print(const Reply& reply) { style_.names.json ? PrintJson(reply) : PrintText(reply); }
+  void Print(const Reply& reply) {
+    style_.names.json ? PrintJson(reply) : PrintText(reply);
+    out_.EndAnswer();
+  }
+
+  // Names the reply after JIT code. Its line goes into `frame`, unless that is null.
+  void Name(const JitCode& code, RuntimeAddress address, Reply& reply, Frame* frame);
 
   // The line of a hit in text, up to its remarks, for a caller that has nothing else to print.
   void PrintSymbol(ElfAddress address, std::string_view symbol, uint64_t symbol_offset) {
@@ -67,7 +74,7 @@ class ReplyPrinter {
     *next++ = '+';
     out_.Pop(begin + room - WriteHex(next, symbol_offset));
   }
-  void EndLine() { out_ << '\n'; }
+  void EndLine() { (out_ << '\n').EndAnswer(); }
 
  private:
   void PrintText(const Reply& reply);

@@ -48,13 +48,14 @@ class RuntimeResolver final : public Resolver {
     if (found.file != nullptr && found.address) {
       DescribeInFile(*found.file, *found.address, reply, frames);
     }
-    if (found.jit) DescribeJitCode(*found.jit, address, printer, reply, frames);
+    reply.frames = frames;
+    Frame jit_frame;
+    if (found.jit) printer.Name(*found.jit, address, reply, lines_ ? &jit_frame : nullptr);
     std::vector<std::string_view> candidates;
     candidates.reserve(found.candidates.size());
     for (const PerfMapEntry* entry : found.candidates) candidates.push_back(entry->name);
     reply.aliases = aliases;
     reply.candidates = candidates;
-    reply.frames = frames;
 
     std::vector<std::string> explanation;
     if (explain_) reply.explanation = explanation = Explain(found, address, reply);
@@ -71,19 +72,6 @@ class RuntimeResolver final : public Resolver {
     if (lines_) file.lines()->Lookup(address, frames);
   }
 
-  void DescribeJitCode(const JitCode& code, RuntimeAddress address, ReplyPrinter& printer,
-                       Reply& reply, std::vector<Frame>& frames) const {
-    // It was never linked, so the address that it ran at is the only one that it has.
-    reply.address = ElfAddress(address.value);
-    reply.symbol = printer.names().RenderOnce(code.name);
-    reply.symbol_offset = address - code.start;
-    reply.symbol_size = code.size;
-    if (code.name.empty()) reply.reason = "the JIT code at this address has no name";
-    if (lines_ && code.line != nullptr) {
-      frames.push_back({code.name, code.name, code.line->file, code.line->line, code.line->column});
-    }
-  }
-
   std::vector<std::string> Explain(const Resolution& found, RuntimeAddress address,
                                    const Reply& reply) {
     std::vector<std::string> out;
@@ -92,7 +80,7 @@ class RuntimeResolver final : public Resolver {
     }
     if (found.jit) out.push_back(fmt::format("JIT code from {:#x}", found.jit->start.value));
     if (found.file == nullptr) return out;
-    for (const auto& [path, refusal] : found.file->attempts()) {
+    for (const auto& [path, refusal, exists] : found.file->attempts()) {
       out.push_back(fmt::format("tried {}: {}", path, refusal.empty() ? "used" : refusal));
     }
     if (!found.address) return out;
@@ -131,6 +119,8 @@ KernelDescription DescribeKernel(const LookupOptions& options) {
     const std::string& root = options.debug.sysroot;
     const bool has_own_proc = access((root + "/proc/kallsyms").c_str(), F_OK) == 0;
     kernel = DescribeRunningKernel(has_own_proc ? root : "");
+  } else {
+    kernel.modules = ModulesBeside(options.kallsyms);
   }
   kernel.vmlinux = options.vmlinux;
   kernel.kallsyms = options.kallsyms;

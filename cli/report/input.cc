@@ -1,7 +1,6 @@
 #include "cli/report/input.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <memory>
 #include <system_error>
 
+#include "cli/io/input.h"
 #include "cli/io/output.h"
 
 namespace sanesym::cli {
@@ -20,20 +20,14 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kFirstProgress(500);
 constexpr std::chrono::milliseconds kProgressStep(100);
 
-void RewriteLine(std::string_view text) {
-  Output line;
-  line << "\r\x1b[K" << text;
-  static_cast<void>(line.FlushTo(STDERR_FILENO));  // NOLINT(bugprone-unused-return-value)
-}
-
 std::unexpected<Error> SystemError() { return Fail("{}", std::generic_category().message(errno)); }
 
-class InputFile {
+class RecordingFile {
  public:
-  explicit InputFile(int descriptor) : descriptor_(descriptor) { fstat(descriptor_, &status_); }
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile() { close(descriptor_); }
+  explicit RecordingFile(int descriptor) : descriptor_(descriptor) { fstat(descriptor_, &status_); }
+  RecordingFile(const RecordingFile&) = delete;
+  RecordingFile& operator=(const RecordingFile&) = delete;
+  ~RecordingFile() { close(descriptor_); }
 
   [[nodiscard]] const struct stat& status() const { return status_; }
   [[nodiscard]] std::optional<FileTimes> times() const { return FileTimes::Of(descriptor_); }
@@ -54,16 +48,9 @@ class InputFile {
 
  private:
   Result<size_t> Next(std::span<uint8_t> into) {
-    for (;;) {
-      const ssize_t count = read(descriptor_, into.data(), into.size());
-      if (count >= 0) {
-        position_ += count;
-        return count;
-      }
-      if (errno != EAGAIN && errno != EINTR) return SystemError();
-      pollfd input{descriptor_, POLLIN};
-      poll(&input, 1, -1);
-    }
+    const Result<size_t> count = ReadSome(descriptor_, std::as_writable_bytes(into));
+    position_ += count.value_or(0);
+    return count;
   }
 
   int descriptor_;
@@ -71,15 +58,15 @@ class InputFile {
   uint64_t position_ = 0;
 };
 
-Result<std::shared_ptr<InputFile>> OpenFile(const std::string& path) {
+Result<std::shared_ptr<RecordingFile>> OpenFile(const std::string& path) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_NOCTTY);
   if (descriptor < 0) return SystemError();
-  auto file = std::make_shared<InputFile>(descriptor);
+  auto file = std::make_shared<RecordingFile>(descriptor);
   if (isatty(descriptor) != 0) return Fail("a terminal, and not a recording");
   return file;
 }
 
-perf::Source SourceOf(std::shared_ptr<InputFile> file, ProgressLine& progress) {
+perf::Source SourceOf(std::shared_ptr<RecordingFile> file, ProgressLine& progress) {
   return [file = std::move(file), &progress](uint64_t offset, std::span<uint8_t> into) {
     progress.Show("reading", offset, file->status().st_size);
     return file->Read(offset, into);
@@ -101,16 +88,16 @@ void ProgressLine::Show(std::string_view stage, uint64_t done, uint64_t total) {
   std::string text = fmt::format("sanesym: {}", stage);
   if (total != 0) text += fmt::format(": {}%", std::min(done, total) * 100 / total);
   if (total == 0 && done != 0) text += fmt::format(": {} MB", done >> 20);
-  RewriteLine(text);
+  ShowProgress(text);
 }
 
 void ProgressLine::Clear() {
-  if (visible_) RewriteLine("");
+  if (visible_) ShowProgress("");
   visible_ = false;
 }
 
 Result<RecordingInput> RecordingInput::Open(const std::string& path, ProgressLine& progress) {
-  Result<std::shared_ptr<InputFile>> file = OpenFile(path);
+  Result<std::shared_ptr<RecordingFile>> file = OpenFile(path);
   SANESYM_TRY(file);
   RecordingInput input;
   if (S_ISDIR((*file)->status().st_mode)) {
@@ -119,7 +106,7 @@ Result<RecordingInput> RecordingInput::Open(const std::string& path, ProgressLin
     for (;;) {
       const std::string name = fmt::format("{}/data.{}", path, input.parts.size());
       if (access(name.c_str(), F_OK) != 0) break;
-      const Result<std::shared_ptr<InputFile>> part = OpenFile(name);
+      const Result<std::shared_ptr<RecordingFile>> part = OpenFile(name);
       if (!part) return Fail("{}: {}", name, part.error().message);
       input.parts.push_back(SourceOf(*part, progress));
     }

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <filesystem>
 #include <string>
 
 #include "cli/commands.h"
@@ -37,23 +38,24 @@ std::optional<ExitStatus> Parse(Words words, Request& request) {
   Arguments arguments("sanesym report", "Reports where the samples of a perf recording fell.",
                       kExamples);
   perf::ProfileOptions& profile = request.profile;
-  arguments.Value("-i,--input", request.input, "The recording, or - for standard input");
+  arguments.Value("-i,--input FILE", request.input, "The recording, or - for standard input");
   arguments.Choice("-s,--sort", request.sort, {"symbol", "dso", "line", "address"},
                    "What a row stands for; by default a symbol");
-  arguments.Value("-e,--event", profile.event, "Report only this event");
+  arguments.Value("-e,--event NAME", profile.event, "Report only this event");
   arguments.Flag("-d,--data", profile.data, "Name the data that was touched, not the code");
   arguments.Flag("--json", request.json, "Print one JSON object for each row");
   arguments.Flag("--folded", request.folded, "Print one line for each stack");
-  arguments.Value("--flamegraph", request.flame_graph, "Draw the stacks into this SVG file, or -");
+  arguments.Value("--flamegraph FILE", request.flame_graph,
+                  "Draw the stacks into this SVG file, or -");
   arguments.Flag("--period", request.style.by_period, "Weigh stacks by period, not by samples");
   arguments.Flag("--inlines,!--no-inlines", request.inlines, "Show inlined calls in stacks");
   arguments.Flag("--demangle,!--no-demangle", request.style.demangle,
                  "Demangle C++ and Rust names");
   AddDebugSearch(arguments, profile.files.debug);
-  arguments.Value("--buildid-dir", request.build_id_cache,
+  arguments.Value("--buildid-dir DIR", request.build_id_cache,
                   "perf's build-ID cache, if not ~/.debug");
-  arguments.Value("--vmlinux", profile.vmlinux, "The kernel that ran");
-  arguments.Value("--kallsyms", profile.kallsyms, "A copy of its /proc/kallsyms");
+  arguments.Value("--vmlinux FILE", profile.vmlinux, "The kernel that ran");
+  arguments.Value("--kallsyms FILE", profile.kallsyms, "A copy of its /proc/kallsyms");
   if (const std::optional<ExitStatus> status = arguments.Parse(words)) return status;
 
   profile.stacks = request.folded || !request.flame_graph.empty();
@@ -75,6 +77,15 @@ Grouping GroupingOf(std::string_view sort) {
   if (sort == "dso") return Grouping::kObject;
   if (sort == "line") return Grouping::kLine;
   return sort == "address" ? Grouping::kAddress : Grouping::kSymbol;
+}
+
+Result<void> CheckOutput(const Request& request) {
+  if (request.flame_graph.empty() || request.flame_graph == "-") return {};
+  std::error_code missing;
+  if (std::filesystem::equivalent(request.flame_graph,
+                                  request.input == "-" ? "/dev/stdin" : request.input, missing))
+    return Fail("{}: the flame graph would replace the recording", request.flame_graph);
+  return CheckIsReplaceable(request.flame_graph);
 }
 
 Result<perf::Profile> Read(Request& request) {
@@ -111,6 +122,7 @@ Result<ExitStatus> RunReport(Words words) {
   Request request;
   if (const std::optional<ExitStatus> status = Parse(words, request)) return *status;
   SANESYM_TRY(CheckDirectories(request.profile.files.debug));
+  SANESYM_TRY(CheckOutput(request));
   const Result<perf::Profile> profile = Read(request);
   if (!profile)
     return Fail("{}: {}", request.input == "-" ? "standard input" : request.input,

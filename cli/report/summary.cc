@@ -28,9 +28,7 @@ struct Gap {
 };
 
 bool HasDebugData(const Place& place) {
-  if (!place.address) return false;
-  const Image& image = *place.file->image();
-  return HasDwarf((image.debug_file() == nullptr ? image.file() : *image.debug_file()).elf);
+  return place.address && place.file->image()->dwarf_file() != nullptr;
 }
 
 std::string_view Advice(const Place& place, bool data) {
@@ -119,24 +117,18 @@ std::string Describe(const Gap& gap) {
   return text.append(": ").append(reason);
 }
 
-void AppendIndented(std::string_view indent, std::string_view text, Output& out) {
-  AppendForTerminal(text, out << indent);
-  out << '\n';
-}
-
 void AppendGap(const Gap& gap, bool data, Output& out) {
   const Place& place = *gap.example;
-  AppendIndented("  ", Describe(gap), out);
+  AppendLine(Describe(gap), out << "  ");
   const Image* image = place.file == nullptr ? nullptr : place.file->image();
   if (image != nullptr && image->debug_file() == nullptr) {
     for (const Attempt& attempt : image->debug_attempts()) {
-      // Most places that are searched are simply empty.
-      if (attempt.refusal.contains("differs"))
-        AppendIndented("    ", fmt::format("not used: {}: {}", attempt.path, attempt.refusal), out);
+      if (attempt.exists)
+        AppendLine(fmt::format("not used: {}: {}", attempt.path, attempt.refusal), out << "    ");
     }
   }
   if (const std::string_view advice = Advice(place, data); !advice.empty())
-    AppendIndented("    ", advice, out);
+    AppendLine(advice, out << "    ");
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "cli/io/json.h"
 #include "cli/report/texts.h"
+#include "core/base/text.h"
 
 namespace sanesym::cli {
 namespace {
@@ -169,8 +170,7 @@ class Table {
     if (grouping_ == Grouping::kLine) {
       if (group.file == 0) return "??";
       const std::string_view file = texts_[group.file];
-      return fmt::format("{}:{}", renderer_.RenderPath(file.substr(file.rfind('/') + 1)),
-                         group.line);
+      return fmt::format("{}:{}", renderer_.RenderPath(BaseName(file)), group.line);
     }
     if (grouping_ != Grouping::kAddress || group.has_address == 0) return "";
     return fmt::format("{}{:#x}", group.in_elf != 0 ? "" : "runtime ", group.address);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/demangle.h"
 
 namespace sanesym::cli {
@@ -24,7 +25,7 @@ std::optional<ElfAddress> FunctionStart(const perf::Place& place) {
 
 std::string_view ShortName(std::string_view object) {
   const bool is_path = object.starts_with('/') && !object.starts_with("//");
-  return is_path ? object.substr(object.rfind('/') + 1) : object;
+  return is_path ? BaseName(object) : object;
 }
 
 std::string StandIn(const perf::Place& place, NameRenderer& renderer) {

@@ -17,7 +17,6 @@ class Texts {
   uint32_t Add(std::string_view text) { return texts_.Add(text); }
   // Valid until the next is added.
   std::string_view operator[](uint32_t id) const { return std::string_view(texts_[id]); }
-  [[nodiscard]] size_t size() const { return texts_.size(); }
 
  private:
   perf::ListInterner<char> texts_;

@@ -65,6 +65,11 @@ class SameOutputTest(ScratchTest):
             f"outer+4\nnothing\n,\n\nffffffffffffffff\n{self.symbols['_start'][0]:x}\n",
         )
 
+    def test_pasted_forms_as_binutils(self):
+        start = self.symbols["outer"][0]
+        requests = f"outer+0x4/0x2f0\nouter+010\n{start:#x},\n{start:x}h\n{start:x}: push\n"
+        self.assert_same("addr2line", "addr2line", "-aif -e a", requests)
+
     def test_garbage_is_not_address_zero(self):
         compile_c(
             "-g -nostdlib -static -Wl,-Ttext=0,-emain,--build-id=none",

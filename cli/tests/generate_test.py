@@ -111,6 +111,12 @@ class Generate(ScratchTest):
         self.assertEqual(files[0], files[2])
         self.assertNotEqual(files[0], files[1])
 
+    def test_no_truth_of_an_earlier_image_stays(self):
+        sanesym("generate", "--seed", "1", "--lines", "-o", "a")
+        self.assertTrue(Path("a.lines.jsonl").exists())
+        sanesym("generate", "--seed", "1", "-o", "a")
+        self.assertFalse(Path("a.lines.jsonl").exists())
+
     def test_choices_pick_the_image(self):
         self.assertRegex(self.generate("--choices", "0d02"), "^s390x, .* by lld")
 

@@ -72,6 +72,15 @@ class JitDumpTest(ScratchTest):
                 dump.load("f", 0x1000 * number, 0x200, 1, biased(LINES))
             self.assertEqual(rows("check", dump.save())[0]["line_bias"], bias)
 
+    def test_an_entry_at_the_end_of_the_code_shows_no_bias(self):
+        lines = [(0x50, 10, b"/a.js"), (0x90, 20, b"/a.js"), (0x100, 30, b"/a.js")]
+        self.assertEqual(place(Dump().load("f", 0, 0x100, 1, lines).save(), 0x50), [("/a.js", 10)])
+
+    def test_time_as_perf_prints_it(self):
+        Dump().load("old", 0, 1, 10**9).load("new", 0, 1, 1_500_000_001).save()
+        for time, name in (("1.5", "old"), ("1.500000001", "new")):
+            self.assertEqual(lookup("--time", time, "dump", 0)["symbol"], name)
+
     def test_a_corrupt_line_record_costs_only_its_lines(self):
         garbage = b"TX\4\0\0\0\0\0\x10I\1\xa9\x8b\xe5\xdc\x90.js"
         for lines in (
@@ -140,6 +149,16 @@ class JitDumpTest(ScratchTest):
             self.assertEqual(done.stderr.count("\n"), 1)
             self.assertEqual(sanesym("check", "dump").returncode, 1)
 
+    def test_older_code_does_not_show_through_damaged_records(self):
+        lacks_code = struct.pack("<2I4Q", 77, 78, 0, 0x1080, 0x10, 2) + b"new\0"
+        for damage in (
+            lambda dump: dump.record(0, 2, lacks_code),
+            lambda dump: dump.move(1, 0x1000, 0x90, 2),
+        ):
+            damage(dump := Dump().load("old", 0x1000, 0x100).load("small", 0x2000, 0x10))
+            answers = sanesym("lookup", dump.save(), 0x1080, 0x1090).stdout
+            self.assertRegex(answers, r"^0x1080 \?\?.*\n0x1090 old\+0x90\n$")
+
     def test_unknown_records_and_a_longer_header_are_skipped(self):
         dump = Dump()
         dump.data = dump.data[:8] + struct.pack("<I", 48) + dump.data[12:] + bytes(8)
@@ -176,6 +195,17 @@ class PerfMapTest(ScratchTest):
             [(row["address"], row["symbol"]) for row in rows("symbols", "map")],
             [("0x1000", "a b"), ("0x2000", "RegExp:x\ny"), ("0x3000", "c")],
         )
+
+    def test_text_as_people_save_it(self):
+        Path("plain").write_text(plain := "7f001000 10 a b\n7f002000 10 c\n")
+        for saved in (
+            "\ufeff" + plain,
+            "\n$ cat /tmp/perf-1.map\n\n" + plain,
+            plain.replace("\n", " \t\r\r\n  \n"),
+            plain.replace("7f", "0X7F"),
+        ):
+            Path("saved").write_text(saved, encoding="utf-8")
+            self.assertEqual(rows("symbols", "saved"), rows("symbols", "plain"), saved)
 
     def test_overlapping_names_are_ambiguous(self):
         Path("map").write_text("1000 20 old\n1010 20 new\n2000 10 same\n2000 20 same\n")

@@ -64,10 +64,32 @@ class ListTest(ScratchTest):
 
     def test_a_damaged_line_gives_its_bytes_to_no_neighbour(self):
         write("list", LIST.replace("ffffffff81000040 t", "ffff?fff81000040 t"))
-        self.assertEqual(names("list", 0xFFFFFFFF81000041), [None])
+        done = sanesym("lookup", "list", 0xFFFFFFFF81000041)
+        self.assertIn("??", done.stdout)
+        self.assertIn("from line 3", done.stderr)
         done = sanesym("check", "list")
         self.assertEqual(done.returncode, 1)
         self.assertIn("from line 3", done.stdout)
+
+    def test_modules_beside_the_list(self):
+        write("kallsyms", LIST)
+        write("modules", f"\ufefftun 8192 0 - Live {BASE:#X}\r\n")
+        self.assertEqual(names("--kernel", "--kallsyms", "kallsyms", BASE + 0x1000), ["transmit"])
+        write("modules", "tun 8192 0 - Live 0x0000000000000000\n")
+        self.assertIn("modules: note: not used", sanesym("lookup", "kallsyms", BASE).stderr)
+
+    def test_look_alikes(self):
+        write("python", "7f0000001000 b py::f:/t.py\n7f0000001020 b py::g:/t.py\n")
+        self.assertEqual(names("python", 0x7F000000100A, 0x7F000000100B), ["py::f:/t.py", None])
+        for text, cause in (
+            ("ffffffffffffffff B The real one is in the package\n", "real one is in the package"),
+            ("00001129 0000000b T f\n00001134 00000020 t g\n", "nm -S"),
+            (LIST.encode("utf-16"), "UTF-16"),
+        ):
+            write("list", text)
+            done = sanesym("lookup", "list", 0)
+            self.assertEqual((done.returncode, done.stdout), (1, ""))
+            self.assertIn(cause, done.stderr)
 
     def test_hidden_addresses(self):
         write("list", "".join("0" * 16 + line[16:] for line in LIST.splitlines(True)))

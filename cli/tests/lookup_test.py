@@ -145,6 +145,12 @@ class InputTest(ScratchTest):
             (done.returncode, done.stdout, done.stderr), (0, "0x100ab f+0xab\n" * 3, "")
         )
 
+    def test_short_input_that_has_all_arrived(self):
+        Path("short").write_text("skipped\n100ab\n10001")
+        for command in ("tail -n 2 short | (sleep 0.1; {})", "(read -r _; {}) < short"):
+            answers = sh(command.format(f"{SANESYM} lookup a"))
+            self.assertEqual(answers, "0x100ab f+0xab\n0x10001 f+0x1\n")
+
     def test_every_length_of_address_and_every_wrong_character(self):
         good = [
             prefix + "fEdCbA9876543210"[:length] for prefix in ("", "0x") for length in range(1, 17)

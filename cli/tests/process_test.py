@@ -44,6 +44,7 @@ int main(int argc, char **argv) {
          code, dlsym(RTLD_NEXT, "puts"), vdso ? dlsym(vdso, "__vdso_clock_gettime") : 0);
   for (int i = 1; i < argc; i++) {
     void *library = dlmopen(LM_ID_NEWLM, argv[i], RTLD_NOW);
+    if (getenv("READ")) mmap(0, 4096, PROT_READ, MAP_PRIVATE, open(argv[i], O_RDONLY), 0);
     printf(" f%d %p v%d %p", i, dlsym(library, "f"), i, dlsym(library, "v"));
   }
   puts("");
@@ -111,6 +112,16 @@ class ProcessTest(ScratchTest):
             row = self.ask(name)
             self.assertEqual((row["symbol"], row["address"]), (name[0], hex(symbols[name[0]][0])))
 
+    def test_a_library_that_is_also_mapped_as_data(self):
+        compile_c("", WAITER)
+        for linker in ("lld", "gold"):
+            self.require(f"ld.{linker}")
+            flags = f"-shared -fPIC -nostdlib -fuse-ld={linker}"
+            symbols = compile_c(flags, "int v = 1; int f(void) { return v; }", linker)
+            self.start("env", "READ=1", "./a", *[f"./{linker}"] * 8)
+            for name in (f"{name}{load}" for name in "fv" for load in range(1, 9)):
+                self.assertEqual(self.ask(name)["address"], hex(symbols[name[0]][0]), name)
+
     def test_a_replaced_file_is_never_used(self):
         compile_c("-shared -fPIC", LIBRARY, "lib.so")
         compile_c("", WAITER)
@@ -139,6 +150,8 @@ class ProcessTest(ScratchTest):
         self.start("env", "JIT=1", "./a")
         self.addCleanup(os.remove, f"/tmp/perf-{self.pid}.map")
         self.check_jit()
+        os.utime(f"/tmp/perf-{self.pid}.map", (0, 0))
+        self.assertIsNone(self.ask("code", 33)["symbol"])
 
     def test_a_container_has_its_own_files_and_pid(self):
         unshare = ["unshare", "--map-root-user", "--mount", "--pid", "--fork"]

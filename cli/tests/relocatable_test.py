@@ -33,6 +33,9 @@ COMPILERS = [
     "s390x-linux-gnu-gcc",
     "clang-19 --target=riscv64-linux-gnu -ffunction-sections",
     "clang-19 --target=mips64-linux-gnuabi64",
+    "clang-19 --target=powerpc-linux-gnu",
+    "clang-19 --target=sparc64-linux-gnu",
+    "clang-19 --target=loongarch64-linux-gnu -Xclang -target-feature -Xclang +relax",
 ]
 
 
@@ -61,6 +64,23 @@ class RelocatableTest(ScratchTest):
         self.assertEqual(addr2line("a.o", "-j", ".init.text", 999), ["??", "??:0"])
         self.assertEqual(addr2line("a.o", "-a", "third+1"), [f"{1:#018x}", "third", "a.c:5"])
 
+    def test_both_drop_ins_count_alike(self):
+        size = compile_c("-g -c -ffunction-sections", SOURCE, "a.o")["first"][1]
+        self.assertEqual(addr2line("a.o", size), ["second", "a.c:4"])
+        answer = sanesym("llvm-symbolizer", "-s", "--verbose", "-e", "a.o", size).stdout
+        self.assertRegex(answer, r"(?s)^second\n.*address: 0x0\n  Line: 4\n")
+
+    def test_a_lambda_at_zero_has_its_lines(self):
+        source = "int f(int x) {\n  return [](int y) { return y * 3; }(x);\n}\n"
+        compile_c("-g -O0 -c", source, "a.o", "g++")
+        self.assertEqual([frame["line"] for frame in lookup("a.o", 0)["frames"]], [2])
+
+    def test_type_units_do_not_hide_the_compile_unit(self):
+        source = "struct S { int x; };\nint f(S s) { return s.x; }\n"
+        compile_c("-gdwarf-5 -fdebug-types-section -c", source, "b.o", "g++")
+        sh("ld -r b.o -o a.o")
+        self.assertEqual([frame["line"] for frame in lookup("a.o", 0)["frames"]], [2])
+
     def test_unwind_entries_bound_stripped_functions(self):
         start, size = compile_c("-c", SOURCE, "a.o")["second"]
         sh("objcopy -N second a.o")
@@ -79,6 +99,8 @@ class RelocatableTest(ScratchTest):
                 self.require(tool)
                 sh(f"cat a.ko | {tool} > packed")
                 self.assertEqual(lookup("packed", 1), lookup("a.ko", 1))
+                sh(f"(head -c 100 a.ko | {tool}; tail -c +101 a.ko | {tool}) > joined")
+                self.assertEqual(lookup("joined", 1), lookup("a.ko", 1))
                 Path("cut").write_bytes(Path("packed").read_bytes()[:-40])
                 done = sanesym("lookup", "cut", 1)
                 self.assertEqual(done.returncode, 1)

@@ -4,7 +4,17 @@ cc_library(
     name = "layout",
     srcs = ["layout.cc"],
     hdrs = ["layout.h"],
-    visibility = ["//:__subpackages__"],
+    visibility = [
+        "//api:__pkg__",
+        "//bench:__pkg__",
+        "//cli:__subpackages__",
+        "//core:__pkg__",
+        "//core/perf:__pkg__",
+        "//core/process:__pkg__",
+        "//corpus:__subpackages__",
+        "//fuzz:__pkg__",
+        "//props:__subpackages__",
+    ],
     deps = ["//core/base"],
 )
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace sanesym {
 namespace {
@@ -9,6 +10,11 @@ namespace {
 Location LocationIn(const Segment& segment, uint64_t distance) {
   return {segment.address + distance, segment.offset + distance, distance < segment.file_size,
           &segment};
+}
+
+uint64_t BiasIfOf(const Mapping& mapping, const Segment& segment) {
+  return (mapping.start.value - mapping.offset.value) -
+         (segment.address.value - segment.offset.value);
 }
 
 // How well a mapping is explained as a part of the segment; 0 if it is not. All segments may share
@@ -69,7 +75,9 @@ std::expected<Location, Miss> Layout::Locate(FileOffset offset) const {
   return LocationIn(segments_[id], offset - segments_[id].offset);
 }
 
-std::optional<LoadBias> Layout::FindBias(std::span<const Mapping> mappings) const {
+std::optional<LoadBias> Layout::FindBias(std::span<const Mapping> mappings,
+                                         const Mapping* own) const {
+  if (segments_.empty()) return std::nullopt;
   // The page size is at most the lowest bit that any mapping has set.
   uint64_t all_bits = 0;
   for (const Mapping& mapping : mappings)
@@ -77,6 +85,8 @@ std::optional<LoadBias> Layout::FindBias(std::span<const Mapping> mappings) cons
   const uint64_t page_mask = ~all_bits & (all_bits - 1);
 
   std::map<uint64_t, int> total_by_bias;
+  std::map<uint64_t, int> remnants_by_bias;
+  std::map<uint64_t, int> own_biases;
   for (const Mapping& mapping : mappings) {
     std::map<uint64_t, int> best_by_bias;
     for (const Segment& segment : segments_) {
@@ -84,18 +94,24 @@ std::optional<LoadBias> Layout::FindBias(std::span<const Mapping> mappings) cons
       if (&segment == &segments_.front()) reach = segments_.back().extent().last - segment.address;
       const int evidence = Evidence(mapping, segment, page_mask, reach);
       if (evidence == 0) continue;
-      const uint64_t bias = (mapping.start.value - mapping.offset.value) -
-                            (segment.address.value - segment.offset.value);
+      const uint64_t bias = BiasIfOf(mapping, segment);
       best_by_bias[bias] = std::max(best_by_bias[bias], evidence);
     }
     for (const auto& [bias, evidence] : best_by_bias) total_by_bias[bias] += evidence;
+    // Any part of the file may be what is left of ld.so's reservation, which settles a tie.
+    if (const uint64_t bias = BiasIfOf(mapping, segments_.front());
+        best_by_bias.try_emplace(bias).second)
+      ++remnants_by_bias[bias];
+    if (&mapping == own) own_biases = std::move(best_by_bias);
   }
 
   std::optional<LoadBias> winner;
-  int most = 0;
+  std::pair most(0, 0);
   for (const auto& [bias, total] : total_by_bias) {
-    if (total >= most) winner = total == most ? std::nullopt : std::optional(LoadBias{bias});
-    most = std::max(most, total);
+    if (own != nullptr && !own_biases.contains(bias)) continue;
+    const std::pair score(total, remnants_by_bias[bias]);
+    if (score >= most) winner = score == most ? std::nullopt : std::optional(LoadBias{bias});
+    most = std::max(most, score);
   }
   return winner;
 }

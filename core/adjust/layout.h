@@ -57,8 +57,10 @@ class Layout {
   [[nodiscard]] std::expected<Location, Miss> Locate(FileOffset offset) const;
 
   // From one or more accessible mappings of one load of the file. Needs no page size. Unset if
-  // they fit no segment, or fit two biases equally well.
-  [[nodiscard]] std::optional<LoadBias> FindBias(std::span<const Mapping> mappings) const;
+  // they fit no segment, or fit two biases equally well. With `own`, which is one of them, the
+  // others may be of any load: they only choose among the biases that fit it.
+  [[nodiscard]] std::optional<LoadBias> FindBias(std::span<const Mapping> mappings,
+                                                 const Mapping* own = nullptr) const;
 
  private:
   std::vector<Segment> segments_;

@@ -1,4 +1,4 @@
-// Every stated limit. docs/limits.md explains them.
+// The stated limits of ELF files, names and DWARF. docs/limits.md explains them.
 #pragma once
 
 #include <cstdint>

@@ -14,6 +14,7 @@ enum class Miss : uint8_t {
   kOffsetNotLoaded,
   kOverlappingSegments,
   kNoOffsets,
+  kNoDescriptors,
   kOutsideFocus,
 };
 
@@ -33,6 +34,8 @@ constexpr std::string_view Describe(Miss miss) {
       return "several segments claim this place";
     case Miss::kNoOffsets:
       return "a debug file has no offsets; use the file that ran";
+    case Miss::kNoDescriptors:
+      return "a debug file has no function descriptors; use the file that ran";
     case Miss::kOutsideFocus:
       return "outside the addresses that the image was opened for";
   }

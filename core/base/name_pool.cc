@@ -40,8 +40,11 @@ VersionedName SplitVersion(std::string_view spelled) {
   std::string_view version = spelled.substr(at + 1);
   const bool is_default = version.starts_with('@');
   if (is_default) version.remove_prefix(1);
+  // Limits count only a name, so a version must not hide a megabyte.
+  constexpr size_t kMaxVersionBytes = 256;
   // Go writes `@` into the names of types, and `@plt` is part of a stub's name.
-  const bool is_version = version != "plt" && std::ranges::all_of(version, [](char c) {
+  const bool is_version = version != "plt" && version.size() <= kMaxVersionBytes &&
+                          std::ranges::all_of(version, [](char c) {
                             return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') ||
                                    (c >= '0' && c <= '9') || c == '_' || c == '.' || c == '-' ||
                                    c == '+';

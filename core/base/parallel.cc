@@ -7,7 +7,6 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -54,7 +53,7 @@ void ParallelFor(size_t count, const std::function<void(size_t)>& work) {
     try {
       helpers.emplace_back(drain);
       ++running_helpers;
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       break;  // The threads that did start share the work.
     }
   }

@@ -3,8 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "core/base/lazy.h"
 #include "core/dwarf/functions.h"
-#include "core/dwarf/lazy.h"
 #include "core/dwarf/line_table.h"
 #include "core/dwarf/unit.h"
 

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "core/base/bytes.h"
+#include "core/base/lazy.h"
 #include "core/dwarf/abbreviations.h"
 #include "core/dwarf/budget.h"
 #include "core/dwarf/inputs.h"
 #include "core/dwarf/intervals.h"
-#include "core/dwarf/lazy.h"
 
 namespace sanesym::dwarf {
 

@@ -86,7 +86,7 @@ bool FileTable::ReadList(ByteReader& reader, const LineHeader& header, const Uni
 }
 
 std::string_view FileTable::Path(uint64_t number) const {
-  if (number >= files_.size()) return {};
+  if (number >= files_.size() || number == kUnknown) return {};
   return files_[number].path.Get([&] { return Join(files_[number]); });
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/bytes.h"
-#include "core/dwarf/lazy.h"
+#include "core/base/lazy.h"
 #include "core/dwarf/line_header.h"
 
 namespace sanesym::dwarf {
@@ -16,6 +16,9 @@ class Unit;
 // The source files that a unit names by number. It is empty if its line header is damaged.
 class FileTable {
  public:
+  // What a row has in place of a number that it has no room for.
+  static constexpr uint16_t kUnknown = UINT16_MAX;
+
   explicit FileTable(const Unit& unit);
 
   [[nodiscard]] bool empty() const { return files_.empty(); }

@@ -57,7 +57,10 @@ const Frame& Scope::Describe(const Unit& unit) const {
 Function::Calls Function::ReadCalls(const Unit& unit) const {
   // The caller of entries in a nested function, which is a Function of its own.
   constexpr uint32_t kForeign = UINT32_MAX;
-  if (!unit.budget().Spend(0)) return {};
+  if (!unit.budget().Spend(0)) {
+    unit.NoteDamage("inlined calls");
+    return {};
+  }
   const AbbreviationTable& abbreviations = unit.abbreviations();
   Calls calls;
   std::vector<Interval> ranges;
@@ -94,9 +97,10 @@ Function::Calls Function::ReadCalls(const Unit& unit) const {
     if (abbreviation->has_children) callers.push_back(caller);
   } while (!callers.empty() && reader.ok());
 
-  if (!unit.budget().Spend(reached - scope_.position_) || !reader.ok()) {
+  calls.bytes_read = reached - scope_.position_;
+  if (!reader.ok()) {
     unit.NoteDamage("inlined calls");
-    return {};
+    return {.bytes_read = calls.bytes_read};
   }
   calls.scopes.shrink_to_fit();
   calls.index = IntervalIndex(std::move(ranges));
@@ -105,7 +109,8 @@ Function::Calls Function::ReadCalls(const Unit& unit) const {
 }
 
 void Function::AddFrames(const Unit& unit, uint64_t address, std::vector<Frame>& frames) const {
-  const Calls& calls = calls_.Get([&] { return ReadCalls(unit); });
+  const Calls& calls = calls_.Get([&] { return ReadCalls(unit); },
+                                  [&](const Calls& kept) { unit.budget().Spend(kept.bytes_read); });
   if (!calls.sound) return;
   // An entry comes after that of its caller.
   uint32_t number = 0;

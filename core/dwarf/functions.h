@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/base/lazy.h"
 #include "core/dwarf/frame.h"
 #include "core/dwarf/intervals.h"
-#include "core/dwarf/lazy.h"
 #include "core/dwarf/unit.h"
 
 namespace sanesym::dwarf {
@@ -41,6 +41,7 @@ class Function {
   struct Calls {
     std::vector<Scope> scopes;
     IntervalIndex index;
+    size_t bytes_read = 0;
     bool sound = false;
   };
 

@@ -67,6 +67,8 @@ class Program {
   }
   // Whether every live function can be expected to have a symbol.
   [[nodiscard]] virtual bool HasSymbolTable() const { return false; }
+  // Whether unwind data, from which linkers remove what they discard, has just this function.
+  [[nodiscard]] virtual bool HasUnwindEntry(Extent /*code*/) const { return false; }
   // Whether `test` holds for another name of the symbol at `address`.
   [[nodiscard]] virtual bool AnyAlias(ElfAddress /*address*/,
                                       const std::function<bool(std::string_view)>& /*test*/) const {

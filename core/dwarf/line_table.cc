@@ -24,7 +24,6 @@ enum Opcode : uint8_t {
 
 enum ExtendedOpcode : uint8_t { kEndSequence = 1, kSetAddress = 2, kSetDiscriminator = 4 };
 
-constexpr uint16_t kUnknownFile = UINT16_MAX;
 constexpr Row kInitialRow{.line = 1, .file = 1};
 
 }  // namespace
@@ -73,7 +72,7 @@ class LineTable::Decoder {
           row.line += reader.Sleb();
           break;
         case kSetFile:
-          row.file = std::min<uint64_t>(reader.Uleb(), kUnknownFile);
+          row.file = std::min<uint64_t>(reader.Uleb(), FileTable::kUnknown);
           break;
         case kSetColumn: {
           const uint64_t column = reader.Uleb();

@@ -69,6 +69,10 @@ Query::Support Query::Weigh(const FunctionClaim& claim) {
     if (!in_doubt) return Support::kUndisputed;
     // A symbol that covers the start but not this address is some other function.
     if (program_.SymbolAt(ElfAddress(range.begin))) return Support::kRefuted;
+    if (!IsLowTombstone(range.begin) &&
+        program_.HasUnwindEntry({ElfAddress(range.begin), ElfAddress(range.end - 1)})) {
+      return Support::kUndisputed;
+    }
     if (program_.HasSymbolTable()) return Support::kRefuted;
     return IsLowTombstone(range.begin) ? Support::kUnproven : Support::kUndisputed;
   }
@@ -88,6 +92,7 @@ Query::Support Query::Weigh(const FunctionClaim& claim) {
   if (same_start && (fits || program_.AnyAlias(ElfAddress(address_), names_it))) {
     return Support::kSameStart;
   }
+  if (same_start && same_end && MaySpellFunction(symbol->name, frame)) return Support::kUnproven;
   return in_doubt ? Support::kRefuted : Support::kUndisputed;
 }
 

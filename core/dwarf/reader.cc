@@ -84,9 +84,8 @@ class Reader::State {
       if (!query.WantsMore()) return false;
       const CodeUnit* unit = directory.units[range.owner].Get([&]() -> const CodeUnit* {
         const uint64_t offset = directory.index.offsets[range.owner];
-        if (directory.may_overlap && !file_.budget().Spend(file_.UnitBytes(offset).size())) {
-          return nullptr;
-        }
+        const auto pay = [&] { return file_.budget().Spend(file_.UnitBytes(offset).size()); };
+        if (directory.may_overlap && !paid_.Get(offset, pay)) return nullptr;
         return units_.Get(offset, [&] { return Decode(offset); }).get();
       });
       if (unit != nullptr) query.Consider(*unit);
@@ -108,6 +107,8 @@ class Reader::State {
   Lazy<bool> prefetched_;
   Lazy<Directory> listed_;
   Lazy<Directory> complete_;
+  // Threads that race into one unit pay for it once.
+  LazyMap<bool> paid_;
   LazyMap<LineTable> line_tables_;
   LazyMap<std::unique_ptr<const CodeUnit>> units_;
 };

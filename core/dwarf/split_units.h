@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
+#include "core/base/lazy.h"
 #include "core/dwarf/debug_file.h"
-#include "core/dwarf/lazy.h"
 #include "core/dwarf/unit.h"
 
 namespace sanesym::dwarf {

@@ -48,4 +48,10 @@ bool SymbolNamesFunction(std::string_view symbol, const Frame& function) {
          Mentions(symbol, function.name);
 }
 
+bool MaySpellFunction(std::string_view symbol, const Frame& function) {
+  return function.function == function.name &&
+         (symbol == "MAIN__" ||
+          (symbol.starts_with("_Z") && function.name.starts_with("operator")));
+}
+
 }  // namespace sanesym::dwarf

@@ -12,4 +12,7 @@ bool SymbolNamesFunction(std::string_view symbol, const Frame& function);
 // The name without what compilers append to parts and clones, like `.cold` and `.isra.0`.
 std::string_view WithoutCloneSuffix(std::string_view symbol);
 
+// Whether the names cannot be compared: a local C++ operator or lambda, or a Fortran program.
+bool MaySpellFunction(std::string_view symbol, const Frame& function);
+
 }  // namespace sanesym::dwarf

@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/lazy.h"
 #include "core/dwarf/abbreviations.h"
 #include "core/dwarf/budget.h"
 #include "core/dwarf/debug_file.h"
 #include "core/dwarf/file_table.h"
 #include "core/dwarf/intervals.h"
-#include "core/dwarf/lazy.h"
 
 namespace sanesym::dwarf {
 

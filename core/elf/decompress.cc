@@ -71,13 +71,20 @@ Result<BigVector<uint8_t>> DecompressGzip(Bytes stream) {
   const auto state = NewInflater();
   BigVector<uint8_t> out;
   size_t size = 0;
-  libdeflate_result result = LIBDEFLATE_INSUFFICIENT_SPACE;
-  while (result == LIBDEFLATE_INSUFFICIENT_SPACE) {
-    SANESYM_TRY(Grow(out, stream, "gzip"));
-    result = libdeflate_gzip_decompress(state.get(), stream.data(), stream.size(), out.data(),
-                                        out.size(), &size);
+  SANESYM_TRY(Grow(out, stream, "gzip"));
+  for (Bytes rest = stream; AsText(rest).starts_with(kGzipMagic);) {
+    size_t used = 0;
+    size_t made = 0;
+    const libdeflate_result result = libdeflate_gzip_decompress_ex(
+        state.get(), rest.data(), rest.size(), out.data() + size, out.size() - size, &used, &made);
+    if (result == LIBDEFLATE_INSUFFICIENT_SPACE) {
+      SANESYM_TRY(Grow(out, stream, "gzip"));
+      continue;
+    }
+    if (result != LIBDEFLATE_SUCCESS) return Fail("the gzip data is damaged");
+    rest = rest.subspan(used);
+    size += made;
   }
-  if (result != LIBDEFLATE_SUCCESS) return Fail("the gzip data is damaged");
   out.resize(size);
   return out;
 }
@@ -187,7 +194,7 @@ Result<BigVector<uint8_t>> DecompressXz(Bytes stream) {
   constexpr uint64_t kDecoderMemory = uint64_t{256} << 20;
   lzma_stream state = LZMA_STREAM_INIT;
   const std::unique_ptr<lzma_stream, decltype(&lzma_end)> cleanup(&state, lzma_end);
-  lzma_ret result = lzma_stream_decoder(&state, kDecoderMemory, 0);
+  lzma_ret result = lzma_stream_decoder(&state, kDecoderMemory, LZMA_CONCATENATED);
   state.next_in = stream.data();
   state.avail_in = stream.size();
 

@@ -76,4 +76,11 @@ uint64_t PrelinkShift(const ElfFile& ran, const ElfFile& debug) {
                                                         : 0;
 }
 
+bool HasDwarf(const ElfFile& file) {
+  return std::ranges::any_of(file.sections(), [](const ElfSection& section) {
+    return (section.name == ".debug_info" || section.name == ".zdebug_info") &&
+           !section.contents.empty();
+  });
+}
+
 }  // namespace sanesym

@@ -29,4 +29,7 @@ uint32_t DebugLinkCrc(Bytes file);
 // What to add to the debug file's addresses to get those of the file that ran.
 uint64_t PrelinkShift(const ElfFile& ran, const ElfFile& debug);
 
+// Whether the file has DWARF of its own, compressed or not.
+bool HasDwarf(const ElfFile& file);
+
 }  // namespace sanesym

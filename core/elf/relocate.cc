@@ -15,7 +15,7 @@ enum class Action : uint8_t {
   kSkip,
   kSet,
   kSetRelative,
-  // RISC-V's linker shortens code, so each distance is a pair: add its end, subtract its start.
+  // Where the linker shortens code, each distance is a pair: add its end, subtract its start.
   kAdd,
   kSubtract,
 };
@@ -37,8 +37,8 @@ constexpr uint16_t kArc32Pcrel = 49;
 
 using enum Action;
 
+// NOLINTNEXTLINE(modernize-avoid-c-arrays)
 constexpr Rule kRules[] = {
-    // NOLINT(modernize-avoid-c-arrays)
     {EM_X86_64, R_X86_64_32, kSet, 32},
     {EM_X86_64, R_X86_64_32S, kSet, 32},
     {EM_X86_64, R_X86_64_64, kSet, 64},
@@ -64,6 +64,33 @@ constexpr Rule kRules[] = {
     {EM_PPC64, R_PPC64_REL64, kSetRelative, 64},
     {EM_PPC64, R_PPC64_DTPREL64, kSkip},
     {EM_PPC64, R_PPC64_TOC, kSkip},
+    {EM_PPC, R_PPC_ADDR32, kSet, 32},
+    {EM_PPC, R_PPC_REL32, kSetRelative, 32},
+    {EM_PPC, R_PPC_DTPREL32, kSkip},
+    {EM_SPARCV9, R_SPARC_32, kSet, 32},
+    {EM_SPARCV9, R_SPARC_UA32, kSet, 32},
+    {EM_SPARCV9, R_SPARC_64, kSet, 64},
+    {EM_SPARCV9, R_SPARC_UA64, kSet, 64},
+    {EM_SPARCV9, R_SPARC_DISP32, kSetRelative, 32},
+    {EM_SPARCV9, R_SPARC_TLS_DTPOFF32, kSkip},
+    {EM_SPARCV9, R_SPARC_TLS_DTPOFF64, kSkip},
+    {EM_LOONGARCH, R_LARCH_32, kSet, 32},
+    {EM_LOONGARCH, R_LARCH_64, kSet, 64},
+    {EM_LOONGARCH, 99 /* R_LARCH_32_PCREL */, kSetRelative, 32},
+    {EM_LOONGARCH, 105 /* R_LARCH_ADD6 */, kAdd, 6},
+    {EM_LOONGARCH, R_LARCH_ADD8, kAdd, 8},
+    {EM_LOONGARCH, R_LARCH_ADD16, kAdd, 16},
+    {EM_LOONGARCH, R_LARCH_ADD32, kAdd, 32},
+    {EM_LOONGARCH, R_LARCH_ADD64, kAdd, 64},
+    {EM_LOONGARCH, 107 /* R_LARCH_ADD_ULEB128 */, kAdd, kLeb},
+    {EM_LOONGARCH, 106 /* R_LARCH_SUB6 */, kSubtract, 6},
+    {EM_LOONGARCH, R_LARCH_SUB8, kSubtract, 8},
+    {EM_LOONGARCH, R_LARCH_SUB16, kSubtract, 16},
+    {EM_LOONGARCH, R_LARCH_SUB32, kSubtract, 32},
+    {EM_LOONGARCH, R_LARCH_SUB64, kSubtract, 64},
+    {EM_LOONGARCH, 108 /* R_LARCH_SUB_ULEB128 */, kSubtract, kLeb},
+    {EM_LOONGARCH, R_LARCH_TLS_DTPREL32, kSkip},
+    {EM_LOONGARCH, R_LARCH_TLS_DTPREL64, kSkip},
     {EM_S390, R_390_32, kSet, 32},
     {EM_S390, R_390_64, kSet, 64},
     {EM_S390, R_390_PC32, kSetRelative, 32},
@@ -144,7 +171,9 @@ class Relocator {
         symbols_(SymbolAddresses(symbols)),
         address_(address),
         contents_(contents) {
-    const uint16_t machine = file_.machine() == EM_ARC_COMPACT ? EM_ARCV2 : file_.machine();
+    uint16_t machine = file_.machine();
+    if (machine == EM_ARC_COMPACT) machine = EM_ARCV2;
+    if (machine == EM_SPARC || machine == EM_SPARC32PLUS) machine = EM_SPARCV9;
     for (const Rule& rule : kRules) {
       if (rule.machine == machine) rules_.push_back(rule);
     }

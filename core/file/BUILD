@@ -6,11 +6,13 @@ cc_library(
         "debug_finder.cc",
         "file_times.cc",
         "mapped_file.cc",
+        "opened_elf.cc",
     ],
     hdrs = [
         "debug_finder.h",
         "file_times.h",
         "mapped_file.h",
+        "opened_elf.h",
     ],
     visibility = [
         "//cli:__subpackages__",

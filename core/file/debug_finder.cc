@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/elf/decompress.h"
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 
 namespace sanesym {
@@ -20,11 +20,6 @@ std::string RealPath(const std::string& path) {
   std::array<char, PATH_MAX> resolved;
   return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 }
-
-std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-// With its closing slash, or empty.
-std::string_view Directory(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
 SearchPath Below(const SearchPath& directory, std::string_view rest) {
   return {fmt::format("{}{}{}", directory.path, rest.starts_with('/') ? "" : "/", rest),
@@ -77,36 +72,6 @@ Result<void> VerifyDebugFile(const ElfFile& ran, const std::optional<DebugLink>&
 
 }  // namespace
 
-Result<OpenedElf> ParseElf(MappedFile file, SearchPath where) {
-  if (IsCompressedFile(file.bytes())) {
-    Result<BigVector<uint8_t>> plain = DecompressFile(file.bytes());
-    SANESYM_TRY(plain);
-    file = MappedFile::Own(std::move(*plain), file.status());
-  }
-  Result<ElfFile> elf = ElfFile::Parse(file.bytes());
-  SANESYM_TRY(elf);
-  return OpenedElf{std::move(where), std::move(file), std::move(*elf)};
-}
-
-Result<OpenedElf> OpenElf(const std::string& path, const std::string& root) {
-  Result<MappedFile> mapping = MappedFile::Open(path, root);
-  SANESYM_TRY(mapping);
-  return ParseElf(std::move(*mapping), {path, !root.empty()});
-}
-
-std::string ToHex(Bytes bytes) {
-  std::string hex;
-  for (const uint8_t byte : bytes) hex += fmt::format("{:02x}", byte);
-  return hex;
-}
-
-bool HasDwarf(const ElfFile& file) {
-  return std::ranges::any_of(file.sections(), [](const ElfSection& section) {
-    return (section.name == ".debug_info" || section.name == ".zdebug_info") &&
-           !section.contents.empty();
-  });
-}
-
 DebugFinder::DebugFinder(DebugSearch search) : search_(std::move(search)) {
   // /proc/PID/root reads as a link to "/", wherever it leads.
   if (!search_.sysroot.empty() && !search_.sysroot.starts_with("/proc/")) {
@@ -122,6 +87,12 @@ SearchPath DebugFinder::Resolve(const std::string& path) const {
   std::string real = RealPath(path);
   if (!real.starts_with(search_.sysroot + "/")) return {std::move(real)};
   return {real.substr(search_.sysroot.size()), /*in_sysroot=*/true};
+}
+
+SearchPath DebugFinder::Resolve(const SearchPath& path) const {
+  const std::string root = path.in_sysroot ? search_.sysroot : "";
+  SearchPath real = Resolve(root + path.path);
+  return real.in_sysroot || root.empty() ? std::move(real) : path;
 }
 
 std::vector<SearchPath> DebugFinder::ByBuildId(Bytes build_id) const {
@@ -166,11 +137,11 @@ std::optional<OpenedElf> DebugFinder::OpenFirst(std::span<const SearchPath> path
     const std::string root = path->in_sysroot ? search_.sysroot : "";
     Result<OpenedElf> opened = OpenElf(path->path, root);
     const Result<void> verdict = opened ? verify(opened->elf) : std::unexpected(opened.error());
-    attempts.push_back({root + path->path, verdict ? "" : verdict.error().message});
+    attempts.push_back(
+        {root + path->path, verdict ? "" : verdict.error().message, opened.has_value()});
     if (!verdict) continue;
     // Relative names inside the file count from where it really is, not from a link to it.
-    const SearchPath real = Resolve(root + path->path);
-    opened->where = real.in_sysroot || root.empty() ? real : *path;
+    opened->where = Resolve(*path);
     return std::move(*opened);
   }
   return std::nullopt;

@@ -10,7 +10,7 @@
 
 #include "core/base/result.h"
 #include "core/elf/elf_file.h"
-#include "core/file/mapped_file.h"
+#include "core/file/opened_elf.h"
 
 namespace sanesym {
 
@@ -24,28 +24,12 @@ struct DebugSearch {
   std::optional<std::string> debuginfod_cache;
 };
 
-struct SearchPath {
-  std::string path;
-  // Whether the path is taken under the sysroot.
-  bool in_sysroot = false;
-  friend bool operator==(const SearchPath&, const SearchPath&) = default;
-};
-
-struct OpenedElf {
-  SearchPath where;
-  MappedFile mapping;
-  ElfFile elf;
-};
-
-// Takes a file that is compressed as a whole too, as kernel modules are.
-Result<OpenedElf> ParseElf(MappedFile file, SearchPath where);
-// See MappedFile::Open.
-Result<OpenedElf> OpenElf(const std::string& path, const std::string& root = {});
-
 struct Attempt {
   std::string path;
   // Why the file was not used. Empty if it was.
   std::string refusal;
+  // Whether an ELF file lies there at all.
+  bool exists = false;
 };
 
 class DebugFinder {
@@ -57,6 +41,9 @@ class DebugFinder {
 
   // A path that the user gave, with its links resolved.
   [[nodiscard]] SearchPath Resolve(const std::string& path) const;
+
+  // The same for a path of a search, as far as that stays under the sysroot.
+  [[nodiscard]] SearchPath Resolve(const SearchPath& path) const;
 
   [[nodiscard]] std::vector<SearchPath> ByBuildId(Bytes build_id) const;
   // For a path that is written inside the file `referrer`, such as that of a .dwo or dwz file.
@@ -76,11 +63,5 @@ class DebugFinder {
   // The debug directories, then the system's.
   std::vector<SearchPath> roots_;
 };
-
-// In lower case.
-std::string ToHex(Bytes bytes);
-
-// Whether the file has DWARF of its own, compressed or not.
-bool HasDwarf(const ElfFile& file);
 
 }  // namespace sanesym

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <system_error>
 
 namespace sanesym {
@@ -56,14 +57,9 @@ Result<void> WriteThenRename(const std::string& path, Bytes contents) {
 }  // namespace
 
 Result<OutputDirectory> OutputDirectory::Open(const std::string& path) {
-  for (size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    if (mkdir(path.substr(0, end).c_str(), 0777) != 0 && errno != EEXIST)
-      return FailAt(path, errno);
-  }
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return FailAt(path, errno);
-  if (!S_ISDIR(status.st_mode)) return FailAt(path, ENOTDIR);
+  std::error_code cause;
+  std::filesystem::create_directories(path, cause);
+  if (cause) return FailAt(path, cause.value());
   return OutputDirectory(path);
 }
 

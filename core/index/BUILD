@@ -10,7 +10,17 @@ cc_library(
         "search_tree.h",
         "symbol_index.h",
     ],
-    visibility = ["//:__subpackages__"],
+    visibility = [
+        "//api:__pkg__",
+        "//bench:__pkg__",
+        "//cli:__subpackages__",
+        "//core:__pkg__",
+        "//core/perf:__pkg__",
+        "//core/process:__pkg__",
+        "//corpus:__subpackages__",
+        "//fuzz:__pkg__",
+        "//props:__subpackages__",
+    ],
     deps = [
         "//core/base",
         "//core/sanitize",
@@ -21,10 +31,14 @@ cc_library(
     name = "timeline",
     srcs = ["timeline.cc"],
     hdrs = ["timeline.h"],
-    visibility = ["//:__subpackages__"],
+    visibility = [
+        "//core/jit:__pkg__",
+        "//core/perf:__pkg__",
+        "//corpus:__subpackages__",
+        "//props:__subpackages__",
+    ],
     deps = [
         ":index",
         "//core/base",
-        "//core/sanitize:sort",
     ],
 )

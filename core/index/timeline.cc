@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "core/sanitize/sort.h"
+#include "core/base/radix_sort.h"
 
 namespace sanesym {
 namespace {

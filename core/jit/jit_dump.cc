@@ -84,7 +84,7 @@ class JitDumpParser {
     header.machine = reader_.U32();
     header.by_v8 = reader_.U32() == jitdump::kV8Signature;
     header.pid = reader_.U32();
-    header.time = reader_.U64();
+    reader_.Skip(sizeof(uint64_t));  // The time.
     const uint64_t flags = reader_.U64();
     if (version > kNewestVersion) return Fail("jitdump version {} is not supported", version);
     if (!reader_.ok()) return {};
@@ -114,7 +114,7 @@ class JitDumpParser {
         return {};
       }
       ReadRecord(kind, time, ByteReader(payload, reader_.order()));
-      if (dump_.functions_.size() + moves_.size() > Timeline::kMaxClaims)
+      if (std::max(dump_.functions_.size(), claims_.size()) + moves_.size() > Timeline::kMaxClaims)
         return Fail("the jitdump has more than {} loads and moves", Timeline::kMaxClaims);
     }
     return {};
@@ -161,6 +161,8 @@ class JitDumpParser {
     if (!payload.ok() || size > payload.remaining() || (size != 0 && !last) ||
         function.name.size() > kMaxNameBytes) {
       ++findings_.damaged_records;
+      // Whatever lay there is gone.
+      if (last) AddClaim({function.address, RuntimeAddress(*last), time, time}, kNoFunction);
       return;
     }
     function.code = CodeWithin(payload.Take(payload.remaining()), size);
@@ -241,12 +243,15 @@ class JitDumpParser {
       Claim& new_place = claims_[move.claim];
       // The size cannot change. If the records disagree, only the bytes of both are named.
       const uint64_t span = old_place.last - old_place.first;
-      if (span != new_place.last - new_place.first) ++findings_.damaged_records;
+      const Claim stated = new_place;
+      if (span != stated.last - stated.first) ++findings_.damaged_records;
       new_place.last = new_place.first + std::min(span, new_place.last - new_place.first);
       old_place.until = new_place.from;
       new_place.until = kEndOfTime;
       dump_.owners_[move.claim] = code.index_and_place.second;
       code.claim = move.claim;
+      if (span < stated.last - stated.first)
+        AddClaim({stated.first + span + 1, stated.last, stated.from, stated.from}, kNoFunction);
     }
   }
 
@@ -292,7 +297,7 @@ std::string_view Describe(JitMiss miss) {
     case JitMiss::kMovedAway:
       return "the JIT code at this address had moved away";
     case JitMiss::kUnknownCode:
-      return "code that the jitdump never loaded was moved here";
+      return "the jitdump does not tell which code came here";
   }
   return {};
 }

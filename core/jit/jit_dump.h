@@ -30,7 +30,6 @@ struct JitHeader {
   // An ELF e_machine.
   uint32_t machine = 0;
   uint32_t pid = 0;
-  uint64_t time = 0;
   JitClock clock = JitClock::kMonotonic;
   // V8 signs its dumps, and stores columns where others store discriminators.
   bool by_v8 = false;

@@ -11,7 +11,7 @@ BiasEvidence Test(std::span<const EntrySpread> records, uint32_t bias, bool by_v
     if (record.lowest < bias) {
       if (record.highest <= record.code_size) ++evidence.below_bias;
     } else if (record.highest - bias <= record.code_size) {
-      ++(record.highest >= record.code_size ? evidence.past_end : evidence.fit_both);
+      ++(record.highest > record.code_size ? evidence.past_end : evidence.fit_both);
       if (record.lowest == bias) ++evidence.start_at_bias;
     }
   }

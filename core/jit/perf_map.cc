@@ -1,7 +1,6 @@
 #include "core/jit/perf_map.h"
 
 #include <algorithm>
-#include <charconv>
 #include <functional>
 #include <optional>
 #include <tuple>
@@ -9,58 +8,38 @@
 
 #include "core/base/checked.h"
 #include "core/base/limits.h"
+#include "core/base/text.h"
 
 namespace sanesym {
 namespace {
 
-constexpr std::string_view kBlanks = " \t";
-
-void SkipBlanks(std::string_view& text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-}
-
-// Takes a hexadecimal number, with or without 0x, and the blanks that must follow it.
-std::optional<uint64_t> TakeNumber(std::string_view& text) {
-  if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
-  uint64_t number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number, 16);
-  text.remove_prefix(stop - text.data());
-  if (error != std::errc() || text.empty() || !kBlanks.contains(text.front())) return std::nullopt;
-  SkipBlanks(text);
-  return number;
-}
-
+// START SIZE NAME. The name may be empty, but not the blank before it.
 std::optional<PerfMapEntry> ParseEntry(std::string_view line) {
-  SkipBlanks(line);
-  const std::optional<uint64_t> start = TakeNumber(line);
-  const std::optional<uint64_t> size = start ? TakeNumber(line) : std::nullopt;
-  if (!size) return std::nullopt;
-  return PerfMapEntry{line, RuntimeAddress(*start), *size};
+  const std::optional<uint64_t> start = WordAsNumber(TakeWord(line), 16);
+  const std::optional<uint64_t> size = WordAsNumber(TakeWord(line), 16);
+  if (!start || !size || line.empty() || line == "\r") return std::nullopt;
+  return PerfMapEntry{TrimBlanks(line), RuntimeAddress(*start), *size};
 }
 
 // Whether the line opens with what can only be an address, so that it is no part of a name.
 bool StartsLikeEntry(std::string_view line) {
   constexpr size_t kShortestAddress = 4;
-  const std::string_view word = line.substr(0, line.find_first_of(kBlanks));
+  const std::string_view word = TakeWord(line);
   return word.size() >= kShortestAddress && word.find_first_of("0123456789") != word.npos &&
          word.find_first_not_of("0123456789abcdefABCDEFx") == word.npos;
-}
-
-std::string_view TakeLine(std::string_view& text) {
-  std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
 }
 
 Result<std::vector<PerfMapEntry>> ReadEntries(std::string_view text, PerfMapFindings& findings) {
   std::vector<PerfMapEntry> entries;
   findings.cut = !text.empty() && !text.ends_with('\n');
   bool name_is_open = false;
+  bool is_first = true;
   while (!text.empty()) {
-    const std::string_view line = TakeLine(text);
+    const std::string_view whole = TakeUntil(text, '\n');
+    const std::string_view line = TrimBlanks(whole);
     if (line.empty()) continue;
-    const std::optional<PerfMapEntry> entry = ParseEntry(line);
+    const std::optional<PerfMapEntry> entry = ParseEntry(whole);
+    const bool is_title = std::exchange(is_first, false) && !StartsLikeEntry(line);
     if (entry) {
       name_is_open =
           LastByte(entry->start.value, entry->size) && entry->name.size() <= kMaxNameBytes;
@@ -74,7 +53,7 @@ Result<std::vector<PerfMapEntry>> ReadEntries(std::string_view text, PerfMapFind
       std::string_view& name = entries.back().name;
       name = std::string_view(name.begin(), line.end()).substr(0, kMaxNameBytes);
       ++findings.continued_lines;
-    } else {
+    } else if (!is_title) {
       name_is_open = false;
       ++findings.damaged_lines;
     }
@@ -123,13 +102,19 @@ std::vector<std::optional<RuntimeAddress>> FirstOwnBytes(std::span<const PerfMap
 }  // namespace
 
 bool PerfMap::Recognizes(Bytes bytes) {
-  std::string_view text = AsText(bytes).substr(0, kMaxNameBytes);
-  return ParseEntry(TakeLine(text)).has_value();
+  std::string_view text = WithoutByteOrderMark(AsText(bytes)).substr(0, kMaxNameBytes);
+  SkipBlanks(text);
+  if (ParseEntry(TakeUntil(text, '\n'))) return true;
+  // Under a title, `a b c` is not enough.
+  SkipBlanks(text);
+  const std::string_view second = TakeUntil(text, '\n');
+  return StartsLikeEntry(second) && ParseEntry(second);
 }
 
 Result<PerfMap> PerfMap::Parse(Bytes bytes) {
   PerfMap map;
-  Result<std::vector<PerfMapEntry>> entries = ReadEntries(AsText(bytes), map.findings_);
+  Result<std::vector<PerfMapEntry>> entries =
+      ReadEntries(WithoutByteOrderMark(AsText(bytes)), map.findings_);
   SANESYM_TRY(entries);
   map.entries_ = std::move(*entries);
 

@@ -42,7 +42,10 @@ class PerfMap {
  public:
   static constexpr size_t kMaxCandidates = 1000;
 
-  // Whether the first line is an entry.
+  static constexpr std::string_view kAmbiguous =
+      "ambiguous: several names cover this address, and a perf map has no times";
+
+  // Whether the text starts with an entry, perhaps under a title.
   static bool Recognizes(Bytes bytes);
   // Fails only if there are too many entries. No bytes are a map without entries.
   static Result<PerfMap> Parse(Bytes bytes);

@@ -15,7 +15,6 @@ cc_library(
     ],
     visibility = [
         "//core:__pkg__",
-        "//fuzz:__subpackages__",
     ],
     deps = [
         "//core/base",

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 
 namespace sanesym {
@@ -61,23 +62,23 @@ const dwarf::SectionSource* CompanionFiles::OpenFirst(std::span<const SearchPath
                                                       const Verifier& verify) const {
   const DebugFinder::Verifier any_file = [](const ElfFile& /*file*/) { return Result<void>(); };
   for (const SearchPath& path : paths) {
-    std::vector<Attempt> attempts;
-    std::optional<OpenedElf> opened = finder_->OpenFirst({&path, 1}, any_file, attempts);
-    Attempt& attempt = attempts.back();
-    const Companion* companion = nullptr;
-    if (opened) {
-      const std::string key = fmt::format("{} {} {}", static_cast<int>(names),
-                                          opened->where.in_sysroot, opened->where.path);
-      const auto keep = [&] {
-        return std::make_unique<const Companion>(std::move(*opened), names, findings_);
-      };
-      companion = opened_.Get(key, keep).get();
-      if (const Result<void> verdict = verify(*companion); !verdict) {
+    const SearchPath real = finder_->Resolve(path);
+    const std::string key =
+        fmt::format("{} {} {}", static_cast<int>(names), real.in_sysroot, real.path);
+    const Opened& opened = opened_.Get(key, [&] {
+      std::vector<Attempt> attempts;
+      std::optional<OpenedElf> file = finder_->OpenFirst({&path, 1}, any_file, attempts);
+      return Opened{
+          std::move(attempts.back()),
+          file ? std::make_unique<const Companion>(std::move(*file), names, findings_) : nullptr};
+    });
+    Attempt attempt = opened.attempt;
+    if (opened.companion != nullptr) {
+      if (const Result<void> verdict = verify(*opened.companion); !verdict)
         attempt.refusal = verdict.error().message;
-      }
     }
     findings_.AddAttempt(attempt);
-    if (companion != nullptr && attempt.refusal.empty()) return &companion->sections;
+    if (attempt.refusal.empty()) return &opened.companion->sections;
   }
   return nullptr;
 }
@@ -86,8 +87,13 @@ const dwarf::SectionSource* CompanionFiles::OpenPackage() const {
   if (finder_ == nullptr) return nullptr;
   std::vector<SearchPath> paths;
   for (const OpenedElf* file : {&ran_, &debug_}) {
-    const std::string& path = file->where.path;
-    AddPaths(path.substr(path.rfind('/') + 1) + ".dwp", paths);
+    AddPaths(fmt::format("{}.dwp", BaseName(file->where.path)), paths);
+  }
+  if (!ran_.given_path.empty()) {
+    SearchPath beside_link = finder_->Resolve(ran_.given_path + ".dwp");
+
+    if (std::ranges::find(paths, beside_link) == paths.end())
+      paths.push_back(std::move(beside_link));
   }
   // A package has no identity of its own. Each unit's is checked when it is used.
   return OpenFirst(paths, DebugSections::Names::kSplit, [](const Companion& found) -> Result<void> {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/lazy.h"
 #include "core/dwarf/inputs.h"
-#include "core/dwarf/lazy.h"
 #include "core/file/debug_finder.h"
 #include "core/lines/debug_sections.h"
 #include "core/lines/findings.h"
@@ -38,6 +38,11 @@ class CompanionFiles {
     OpenedElf file;
     DebugSections sections;
   };
+  struct Opened {
+    Attempt attempt;
+    // Null if the attempt failed.
+    std::unique_ptr<const Companion> companion;
+  };
   using Verifier = std::function<Result<void>(const Companion&)>;
 
   // Adds the places where a file that the debug data names may be.
@@ -50,7 +55,7 @@ class CompanionFiles {
   const OpenedElf& debug_;
   const Findings& findings_;
   // By real path, since many units may name one file.
-  dwarf::LazyMap<std::unique_ptr<const Companion>, std::string> opened_;
+  LazyMap<Opened, std::string> opened_;
 };
 
 }  // namespace sanesym

@@ -29,11 +29,13 @@ std::optional<size_t> SlotOf(std::string_view name, DebugSections::Names names) 
 
 DebugSections::DebugSections(const ElfFile& file, Names names, const Findings& findings)
     : file_(file), order_(file.order()), findings_(findings) {
-  // In a .dwo file, gcc gives each type unit a section of the same name. The compile unit's is
-  // last.
+  // Each type unit may have a section of the same name: in an object that is part of a group, and
+  // in a .dwo file it comes before the compile unit's.
   for (const ElfSection& section : file.sections()) {
     const std::optional<size_t> slot = SlotOf(section.name, names);
-    if (slot && !section.contents.empty()) Fill(slots_[*slot], section, file);
+    if (!slot || section.contents.empty()) continue;
+    if ((section.flags & SHF_GROUP) == 0 || slots_[*slot].name.empty())
+      Fill(slots_[*slot], section, file);
   }
   for (Slot& slot : slots_) {
     if (slot.unrelocated != nullptr && !HasRelocations(file, *slot.unrelocated)) {

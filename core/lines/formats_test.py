@@ -194,6 +194,8 @@ class FormatsTest(ScratchTest):
                 if packer:
                     sh(f"{packer} a.dwo b.dwo -o a.dwp && rm *.dwo")
                     self.assertEqual(lookup("a"), whole)
+                    sh("mkdir -p links && ln -sf ../a links/b && mv a.dwp links/b.dwp")
+                    self.assertEqual(lookup("links/b"), whole)
 
     def test_split_file_is_found_beside_a_moved_program(self):
         self.build("gcc", "-gsplit-dwarf")

@@ -117,6 +117,14 @@ class LinkersTest(ScratchTest):
         self.link("bfd", "--gc-sections -Ttext=0", "dead.o a.o", ["live"])
         self.assert_only_live_code_answers(["live"])
 
+    def test_unwind_entries_vouch_for_functions_without_symbols(self):
+        self.source("a", ("dead", 600), ("live", 2))
+        sh("gcc -O1 -fno-pic -ffunction-sections -g -c a.c")
+        for linker in ("bfd", "lld"):
+            self.link(linker, "--gc-sections -Ttext=0x1000 --eh-frame-hdr", "a.o", ["live"])
+            sh("objcopy -N live a")
+            self.assertEqual({self.assert_consistent(answer) for answer in lookup("a")}, {"live"})
+
     def test_one_header_by_two_paths(self):
         write(h_h="__attribute__((noinline)) inline int twice(int x) { return x * 2; }\n")
         for name in ("p", "q"):

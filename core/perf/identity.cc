@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 #include "core/process/address_space.h"
 
@@ -40,7 +41,7 @@ std::vector<uint8_t> BuildIdOf(Bytes file) {
 
 // `perf inject --jit` writes these afterwards, and makes up their mappings.
 bool IsInjected(std::string_view path) {
-  return path.substr(path.rfind('/') + 1).starts_with("jitted-") && path.ends_with(".so");
+  return BaseName(path).starts_with("jitted-") && path.ends_with(".so");
 }
 
 // Package managers replace files and never overwrite them.
@@ -196,9 +197,9 @@ FileIdentity Identities::Of(const Mapped& mapped) {
 bool Identities::Predates(const std::string& path, const Process& process) {
   const std::optional<FileTimes> times =
       has_own_files_ && process.started != 0 ? FileTimes::Of(path) : std::nullopt;
-  if (!times || times->changed + kVague >= dating_.Of(process.started).latest) return false;
+  if (!times || times->modified + kVague >= dating_.Of(process.started).latest) return false;
   IsOfThisBoot();
-  return times->changed + kVague < dating_.Of(process.started).earliest;
+  return times->modified + kVague < dating_.Of(process.started).earliest;
 }
 
 KernelDescription Identities::DescribeKernel() {
@@ -216,6 +217,7 @@ KernelDescription Identities::DescribeKernel() {
       if (hidden || path.size() == kKernelPath.size()) continue;
       kernel.anchor = path.substr(kKernelPath.size());
       kernel.anchor_address = RuntimeAddress(mapping.offset.value);
+      kernel.end = mapping.start + mapping.size;
     } else if (path.starts_with('/') || (path.starts_with('[') && path.ends_with(']'))) {
       const bool has_file = path.starts_with('/');
       kernel.modules.push_back(

@@ -10,7 +10,7 @@ namespace sanesym::perf {
 namespace {
 
 bool Knows(const JitFiles& file, RuntimeAddress address, uint64_t time, Resolution& found) {
-  file.Resolve(address, time, /*is_code=*/false, found);
+  file.Resolve(address, time, found);
   return found.jit || !found.reason.empty();
 }
 
@@ -128,12 +128,11 @@ Place JitSources::PlaceOf(const Hit& hit, RuntimeAddress address) {
     for (const PerfMapEntry* entry : found.candidates) place.candidates.push_back(entry->name);
   } else if (!found.jit || found.jit->name.empty()) {
     place.cause = Cause::kNoSymbol;
-    if (found.jit) place.reason = "the JIT gave this code no name";
+    if (found.jit) place.reason = JitCode::kUnnamed;
   } else {
     place.name = found.jit->name;
     place.offset = address - found.jit->start;
-    if (const SourceLine* line = found.jit->line)
-      place.frames = {{place.name, place.name, line->file, line->line, line->column}};
+    if (found.jit->line != nullptr) place.frames = {found.jit->frame()};
   }
   return place;
 }

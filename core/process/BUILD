@@ -12,7 +12,6 @@ cc_library(
         "live_process.cc",
         "mapping_tree.h",
         "running_kernel.cc",
-        "text.h",
     ],
     hdrs = [
         "address_space.h",
@@ -30,7 +29,6 @@ cc_library(
         "//core:source_lines",
         "//core/adjust:layout",
         "//core/base",
-        "//core/dwarf",
         "//core/elf",
         "//core/file",
         "//core/index",

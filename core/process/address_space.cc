@@ -50,34 +50,43 @@ uint64_t SpanOf(const Layout& layout) {
   return last - first;
 }
 
-// A file may be loaded twice side by side. Counted from its lowest mapping, a load ends where the
-// image does.
-std::vector<Mapping> MappingsOfLoad(const Tree& tree, const Piece& piece, const Layout& layout) {
-  const auto is_same_file = [&](const Piece& other) {
-    return other.value->kind == Area::Kind::kFile &&
-           other.value->file.path() == piece.value->file.path();
-  };
-  const uint64_t span = SpanOf(layout);
-  const Piece* lowest = &piece;
-  const Piece* other = tree.Before(piece);
-  for (int steps = 0; other != nullptr && steps < kMaxNeighbours; ++steps) {
-    if (lowest->first - other->last > span) break;
-    if (is_same_file(*other)) lowest = other;
-    other = tree.Before(*other);
+// Those of the piece's file that follow each other within `span`, nearest first.
+std::vector<Mapping> Neighbours(const Tree& tree, const Piece& piece, uint64_t span, bool below) {
+  std::vector<Mapping> mappings;
+  const Piece* latest = &piece;
+  const Piece* other = &piece;
+  for (int steps = 0; steps < kMaxNeighbours; ++steps) {
+    other = below ? tree.Before(*other) : tree.After(*other);
+    if (other == nullptr ||
+        (below ? latest->first - other->last : other->first - latest->last) > span)
+      break;
+    const Area& area = *other->value;
+    if (area.kind == Area::Kind::kFile && area.file.path() == piece.value->file.path())
+      mappings.push_back(MappingOf(*(latest = other)));
   }
+  return mappings;
+}
 
-  std::vector<Mapping> load;
-  other = lowest;
-  for (int steps = 0; other != nullptr && steps <= 2 * kMaxNeighbours; ++steps) {
-    const bool is_beyond = !load.empty() && other->first - load.front().start > span;
-    if (is_beyond && other->first > piece.first) break;
-    if (is_same_file(*other)) {
-      if (is_beyond) load.clear();
-      load.push_back(MappingOf(*other));
-    }
-    other = tree.After(*other);
+// A file may be loaded twice side by side, or be mapped as data next to its load.
+std::optional<LoadBias> FindBiasOf(const Tree& tree, const Piece& piece, const Layout& layout) {
+  const uint64_t span = SpanOf(layout);
+  std::vector<Mapping> mappings = Neighbours(tree, piece, span, /*below=*/true);
+  std::ranges::reverse(mappings);
+  const size_t own = mappings.size();
+  mappings.push_back(MappingOf(piece));
+  for (const Mapping& above : Neighbours(tree, piece, span, /*below=*/false))
+    mappings.push_back(above);
+  if (const auto bias = layout.FindBias(mappings, &mappings[own])) return bias;
+
+  // Loads whose mappings all look alike are told apart by counting from the lowest.
+  for (auto first = mappings.begin();;) {
+    const auto end = std::find_if(first, mappings.end(), [&](const Mapping& mapping) {
+      return mapping.start - first->start > span;
+    });
+    if (end > mappings.begin() + static_cast<ptrdiff_t>(own))
+      return layout.FindBias({first, end}, &mappings[own]);
+    first = end;
   }
-  return load;
 }
 
 std::optional<LoadBias> BiasOf(const Tree& tree, const Piece& piece, const Layout& layout) {
@@ -85,7 +94,7 @@ std::optional<LoadBias> BiasOf(const Tree& tree, const Piece& piece, const Layou
   if (const uint64_t bias = known.load(std::memory_order_relaxed); bias != Area::kUnknownBias) {
     return LoadBias{bias};
   }
-  const std::optional<LoadBias> bias = layout.FindBias(MappingsOfLoad(tree, piece, layout));
+  const std::optional<LoadBias> bias = FindBiasOf(tree, piece, layout);
   if (bias) known.store(bias->value, std::memory_order_relaxed);
   return bias;
 }
@@ -128,7 +137,6 @@ std::optional<Resolution> InTailOfBss(const Tree& tree, const Piece& anonymous,
 struct Version {
   uint64_t from = 0;
   Tree tree;
-  std::shared_ptr<const JitFiles> jit;
 };
 
 }  // namespace
@@ -179,10 +187,6 @@ void AddressSpace::Map(uint64_t time, const Mapping& mapping, const CachedFile& 
   state_->Map(time, mapping, file, Area::Kind::kFile);
 }
 
-void AddressSpace::UseJitFiles(uint64_t time, std::shared_ptr<const JitFiles> jit) {
-  state_->Change(time).jit = std::move(jit);
-}
-
 void AddressSpace::Exec(uint64_t time) {
   Version& version = state_->Change(time);
   version = {.from = version.from};
@@ -190,7 +194,7 @@ void AddressSpace::Exec(uint64_t time) {
 
 AddressSpace AddressSpace::Fork() const {
   AddressSpace child(state_->files);
-  child.state_->versions = {{0, state_->versions.back().tree, state_->versions.back().jit}};
+  child.state_->versions = {{0, state_->versions.back().tree}};
   return child;
 }
 
@@ -213,7 +217,7 @@ Resolution AddressSpace::Lookup(RuntimeAddress address, uint64_t time) const {
   } else if (const auto in_bss = InTailOfBss(version.tree, *piece, address)) {
     return *in_bss;
   }
-  if (version.jit != nullptr) version.jit->Resolve(address, time, area.mapping.executable, found);
+  found.executable = area.mapping.executable;
   return found;
 }
 

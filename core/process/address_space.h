@@ -16,7 +16,6 @@
 #include "core/adjust/layout.h"
 #include "core/base/address.h"
 #include "core/process/file_cache.h"
-#include "core/process/jit_files.h"
 #include "core/process/resolution.h"
 
 namespace sanesym {
@@ -48,8 +47,6 @@ class AddressSpace {
   void Map(uint64_t time, const MappedRegion& region);
   // The same for a file that the caller finds.
   void Map(uint64_t time, const Mapping& mapping, const CachedFile& file);
-  // From this time on, anonymous memory is asked of these. Forks inherit them; Exec ends that.
-  void UseJitFiles(uint64_t time, std::shared_ptr<const JitFiles> jit);
   // Nothing is mapped from this time on.
   void Exec(uint64_t time);
   // A child that has, at all times until it changes, the latest mappings. Takes constant time.

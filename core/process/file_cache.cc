@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 
 namespace sanesym {
@@ -83,7 +84,8 @@ void FileHunt::Rename(SearchPath where) {
 
 void FileHunt::Consider(std::string label, Result<OpenedElf> opened, const Verifier& verify) {
   const Result<void> verdict = opened ? verify(*opened) : std::unexpected(opened.error());
-  attempts_.push_back({std::move(label), verdict ? "" : verdict.error().message});
+  attempts_.push_back(
+      {std::move(label), verdict ? "" : verdict.error().message, opened.has_value()});
   if (verdict) {
     file_ = std::move(*opened);
   } else if (refusal_.empty() || (opened && !met_another_file_)) {

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "core/base/address.h"
-#include "core/dwarf/lazy.h"
+#include "core/base/lazy.h"
 #include "core/image.h"
 #include "core/source_lines.h"
 
@@ -116,7 +116,7 @@ class CachedFile {
   FileCache& cache_;
   std::string path_;
   Finder finder_;
-  dwarf::Lazy<Outcome> outcome_;
+  Lazy<Outcome> outcome_;
 };
 
 // Thread-safe. What it hands out lives as long as it does.
@@ -153,7 +153,7 @@ class FileCache {
   std::map<FileIdentity, const CachedFile*> by_identity_;
   // Bytes that came from no file are told apart by a count.
   size_t files_without_inode_ = 0;
-  std::map<std::pair<FileStatus, size_t>, dwarf::Lazy<Result<std::unique_ptr<Loaded>>>> loaded_;
+  std::map<std::pair<FileStatus, size_t>, Lazy<Result<std::unique_ptr<Loaded>>>> loaded_;
 };
 
 // The vDSO that the running kernel gave this process. Empty if there is none.

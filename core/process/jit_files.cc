@@ -1,17 +1,17 @@
 #include "core/process/jit_files.h"
 
-#include "core/process/text.h"
+#include "core/base/text.h"
 
 namespace sanesym {
 
 bool IsJitDumpPath(std::string_view path) {
-  std::string_view name = path.substr(path.rfind('/') + 1);
+  std::string_view name = BaseName(path);
   return TakeUntil(name, '-') == "jit" && WordAsNumber(TakeUntil(name, '.'), 10) &&
          TakeWord(name) == "dump";
 }
 
 template <typename Content>
-const JitFiles::Parsed<Content>& JitFiles::Read(const dwarf::Lazy<Parsed<Content>>& slot,
+const JitFiles::Parsed<Content>& JitFiles::Read(const Lazy<Parsed<Content>>& slot,
                                                 const std::vector<Place>& places) {
   return slot.Get([&]() -> Parsed<Content> {
     for (const Place& place : places) {
@@ -44,26 +44,23 @@ bool JitFiles::ResolveInDump(RuntimeAddress address, uint64_t time, Resolution& 
     found.reason = Describe(hit.error());
     return true;
   }
-  const JitFunction& function = *hit->function;
-  found.jit = {function.name, hit->start, function.code.size(),
-               LineAt(function.lines, address - hit->start)};
+  found.jit = JitCode::Of(*hit, address);
   found.object = Read(dump_, dumps_).name;
   found.reason = {};
   return true;
 }
 
-void JitFiles::Resolve(RuntimeAddress address, uint64_t time, bool is_code,
-                       Resolution& found) const {
+void JitFiles::Resolve(RuntimeAddress address, uint64_t time, Resolution& found) const {
   if (ResolveInDump(address, time, found)) return;
   const PerfMapHit hit = map() == nullptr ? PerfMapHit{} : map()->Find(address);
   if (hit.names != 0) found.object = Read(map_, maps_).name;
   if (hit.entry != nullptr) {
-    found.jit = {hit.entry->name, hit.entry->start, hit.entry->size};
+    found.jit = JitCode::Of(*hit.entry);
     found.reason = {};
   } else if (hit.names > 1) {
     found.candidates = map()->Candidates(address);
-    found.reason = "ambiguous: the address was reused, and a perf map has no times";
-  } else if (is_code) {
+    found.reason = PerfMap::kAmbiguous;
+  } else if (found.executable) {
     found.reason = dump() == nullptr && map() == nullptr
                        ? "code of no file, and the process has no jitdump or perf map"
                        : "code of no file that the process's jitdump or perf map does not list";

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/base/address.h"
-#include "core/dwarf/lazy.h"
+#include "core/base/lazy.h"
 #include "core/file/mapped_file.h"
 #include "core/jit/jit_dump.h"
 #include "core/jit/perf_map.h"
@@ -40,7 +40,7 @@ class JitFiles {
 
   // Sets `jit` and `object`, or for code `reason`. The map is asked only about what the dump never
   // held.
-  void Resolve(RuntimeAddress address, uint64_t time, bool is_code, Resolution& found) const;
+  void Resolve(RuntimeAddress address, uint64_t time, Resolution& found) const;
 
  private:
   template <typename Content>
@@ -51,14 +51,14 @@ class JitFiles {
   };
 
   template <typename Content>
-  static const Parsed<Content>& Read(const dwarf::Lazy<Parsed<Content>>& slot,
+  static const Parsed<Content>& Read(const Lazy<Parsed<Content>>& slot,
                                      const std::vector<Place>& places);
   bool ResolveInDump(RuntimeAddress address, uint64_t time, Resolution& found) const;
 
   std::vector<Place> dumps_;
   std::vector<Place> maps_;
-  dwarf::Lazy<Parsed<JitDump>> dump_;
-  dwarf::Lazy<Parsed<PerfMap>> map_;
+  Lazy<Parsed<JitDump>> dump_;
+  Lazy<Parsed<PerfMap>> map_;
 };
 
 }  // namespace sanesym

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/limits.h"
-#include "core/process/text.h"
+#include "core/base/text.h"
 #include "core/sanitize/sanitize.h"
 
 namespace sanesym {
@@ -23,24 +23,19 @@ constexpr uint32_t kNoModule = 0;
 struct Line {
   // Unset for an undefined symbol, as nm lists it.
   std::optional<uint64_t> address;
-  bool is_64_bit = false;
+  size_t digits = 0;
   char type = 0;
   std::string_view name;
   std::string_view module;
 };
-
-std::string_view WithoutByteOrderMark(Bytes bytes) {
-  const std::string_view text = AsText(bytes);
-  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
-}
 
 std::optional<Line> ParseLine(std::string_view text) {
   Line line;
   std::string_view type = TakeWord(text);
   if (type != "U" && type != "w" && type != "v") {
     line.address = WordAsNumber(type, 16);
-    line.is_64_bit = type.size() > 10;
-    if (!line.address || type.size() < 8) return std::nullopt;
+    line.digits = type.size() - (HasHexPrefix(type) ? 2 : 0);
+    if (!line.address || line.digits < 8) return std::nullopt;
     type = TakeWord(text);
   }
   line.name = TakeWord(text);
@@ -182,7 +177,7 @@ class KallsymsParser {
     names_.append(line.name) += '\0';
     list_.set_.symbols.push_back(symbol);
     list_.symbol_modules_.push_back(module);
-    list_.is_64_bit_ |= line.is_64_bit;
+    list_.is_64_bit_ |= line.digits > 8;
   }
 
   uint32_t NumberOf(std::string_view module) {
@@ -276,22 +271,27 @@ class KallsymsParser {
 };
 
 bool Kallsyms::Recognizes(Bytes bytes) {
-  // One line is not enough: `7f001000 b name` is also a perf map's, of 11 bytes.
-  constexpr size_t kSample = 4096;
-  std::string_view text = WithoutByteOrderMark(bytes).substr(0, kSample);
+  constexpr size_t kSample = 16 << 10;
+  std::string_view text = WithoutByteOrderMark(AsText(bytes)).substr(0, kSample);
   if (text.contains('\0')) return false;
   int symbols = 0;
   int others = 0;
+  bool is_no_perf_map = false;
   while (!text.empty()) {
-    std::string_view row = TakeUntil(text, '\n');
-    SkipBlanks(row);
-    if (!row.empty()) ++(ParseLine(row) ? symbols : others);
+    const std::string_view row = TrimBlanks(TakeUntil(text, '\n'));
+    if (row.empty()) continue;
+    const std::optional<Line> line = ParseLine(row);
+    ++(line ? symbols : others);
+    // `7f0012340000 b name` is 11 bytes in CPython's perf map, which pads no address.
+    is_no_perf_map |= line && (!std::string_view("AaBbCcDd").contains(line->type) ||
+                               line->digits == 16 || row.starts_with("00"));
   }
-  return symbols != 0 && symbols >= others;
+  return is_no_perf_map && symbols >= others;
 }
 
 Result<Kallsyms> Kallsyms::Parse(Bytes bytes, std::span<const KernelModule> modules) {
-  return KallsymsParser(modules).Parse(WithoutByteOrderMark(bytes));
+  if (IsUtf16(AsText(bytes))) return Fail("it {}", kUtf16Advice);
+  return KallsymsParser(modules).Parse(WithoutByteOrderMark(AsText(bytes)));
 }
 
 std::string_view Kallsyms::ModuleAt(ElfAddress address) const {

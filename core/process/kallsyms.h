@@ -12,9 +12,9 @@
 #include "core/base/bytes.h"
 #include "core/base/result.h"
 #include "core/base/symbol_set.h"
-#include "core/image.h"
 #include "core/index/symbol_index.h"
 #include "core/process/kernel_module.h"
+#include "core/sanitize/audit.h"
 
 namespace sanesym {
 
@@ -32,6 +32,8 @@ class Kallsyms {
   // Of the first symbol of this name outside all modules. It reads the whole list.
   [[nodiscard]] std::optional<uint64_t> ValueOf(std::string_view name) const;
   [[nodiscard]] bool is_64_bit() const { return is_64_bit_; }
+
+  [[nodiscard]] const Damage& damage() const { return damage_; }
 
   // Sanitizes the symbols again, with a log.
   [[nodiscard]] Result<Audit> RunAudit() const;

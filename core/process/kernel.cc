@@ -5,10 +5,10 @@
 #include <map>
 #include <utility>
 
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 #include "core/elf/symbol_table.h"
 #include "core/process/kallsyms.h"
-#include "core/process/text.h"
 
 namespace sanesym {
 namespace {
@@ -116,7 +116,7 @@ struct Module {
   KernelModule known;
   std::string label;
   const CachedFile* file;
-  dwarf::Lazy<SectionPlacement> placement;
+  Lazy<SectionPlacement> placement;
 };
 
 }  // namespace
@@ -286,7 +286,18 @@ class Kernel::State {
       return Fail("{} may be of another boot, since the address of {} is not known", path,
                   kernel_.anchor);
     }
+    if (trusted && IsOfAnotherBuild(*symbols, slide))
+      return Fail("{}: it is not of the kernel that ran, which ended elsewhere", path);
     return List{std::move(*symbols), slide, trusted};
+  }
+
+  [[nodiscard]] bool IsOfAnotherBuild(const Kallsyms& symbols, LoadBias slide) const {
+    // Such an end may be the start of a module, or that of all memory.
+    constexpr uint64_t kPage = 4096;
+    if (!kernel_.end || (kernel_.end->value + 1) % kPage <= 1) return false;
+    const uint64_t end = slide.ToElf(*kernel_.end).value;
+    const std::optional<uint64_t> code_end = symbols.ValueOf("_etext");
+    return code_end && code_end != end && symbols.ValueOf("_edata") != end;
   }
 
   // Of vmlinux. It fails if there is none, too.
@@ -322,10 +333,10 @@ class Kernel::State {
   const CachedFile* vmlinux_;
   std::deque<Module> modules_;
   std::map<RuntimeAddress, const Module*> module_starts_;
-  dwarf::Lazy<Result<List>> list_;
-  dwarf::Lazy<Result<List>> saved_list_;
-  dwarf::Lazy<Result<LoadBias>> slide_;
-  dwarf::Lazy<std::string> why_no_symbols_;
+  Lazy<Result<List>> list_;
+  Lazy<Result<List>> saved_list_;
+  Lazy<Result<LoadBias>> slide_;
+  Lazy<std::string> why_no_symbols_;
 };
 
 Kernel::Kernel(std::unique_ptr<const State> state) : state_(std::move(state)) {}

@@ -23,6 +23,8 @@ struct KernelDescription {
   // A symbol and where it was, which give the KASLR slide. perf names it after "[kernel.kallsyms]".
   std::string anchor = "_text";
   std::optional<RuntimeAddress> anchor_address;
+  // Of perf's mapping: that of the code or the data, or else the start of a module.
+  std::optional<RuntimeAddress> end;
   std::vector<KernelModule> modules;
   // Files that the user named. Otherwise the usual places are searched, by build ID.
   std::string vmlinux;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/process/text.h"
+#include "core/base/text.h"
 
 namespace sanesym {
 namespace {
@@ -27,6 +27,7 @@ std::optional<bool> KeepsExitCode(const ElfFile& file) {
 
 std::vector<KernelModule> ParseModuleList(std::string_view text) {
   std::vector<KernelModule> modules;
+  text = WithoutByteOrderMark(text);
   while (!text.empty()) {
     // NAME SIZE USES USERS STATE ADDRESS
     std::string_view line = TakeUntil(text, '\n');
@@ -48,10 +49,9 @@ std::string ModuleName(std::string_view path) {
   return name;
 }
 
-bool IsFreedAfterLoading(std::string_view section) { return section.starts_with(".init"); }
-
-SectionPlacement::SectionPlacement(const ElfFile& file, const SectionAddresses& addresses)
-    : SectionPlacement(PlaceByName(file, addresses)) {}
+bool IsFreedAfterLoading(std::string_view section) {
+  return section.starts_with(".init") || section == ".symtab" || section == ".strtab";
+}
 
 SectionPlacement::SectionPlacement(std::vector<Placed> placed) : placed_(std::move(placed)) {
   std::vector<IntervalMap::Interval> intervals;
@@ -68,7 +68,7 @@ SectionPlacement SectionPlacement::OfModule(const ElfFile& file, const KernelMod
   if (module.sections.empty()) return SectionPlacement(PlaceCode(file, module));
   SectionAddresses kept = module.sections;
   std::erase_if(kept, [](const auto& entry) { return IsFreedAfterLoading(entry.first); });
-  return {file, kept};
+  return SectionPlacement(PlaceByName(file, kept));
 }
 
 std::vector<SectionPlacement::Placed> SectionPlacement::PlaceByName(

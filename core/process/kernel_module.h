@@ -42,8 +42,6 @@ bool IsFreedAfterLoading(std::string_view section);
 // Translates runtime addresses for a relocatable file, whose sections each moved on their own.
 class SectionPlacement {
  public:
-  // A section that is not listed, or shares its name, holds no address.
-  SectionPlacement(const ElfFile& file, const SectionAddresses& addresses);
   // By the module's sections if it has any, else by the kernel's rule for code.
   static SectionPlacement OfModule(const ElfFile& file, const KernelModule& module);
 
@@ -56,6 +54,7 @@ class SectionPlacement {
   };
 
   explicit SectionPlacement(std::vector<Placed> placed);
+  // A section that is not listed, or shares its name, holds no address.
   static std::vector<Placed> PlaceByName(const ElfFile& file, const SectionAddresses& addresses);
   static std::vector<Placed> PlaceCode(const ElfFile& file, const KernelModule& module);
 

@@ -4,11 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <ctime>
 #include <map>
 #include <string>
 #include <utility>
 
-#include "core/process/text.h"
+#include "core/base/text.h"
+#include "core/file/file_times.h"
 
 namespace sanesym {
 namespace {
@@ -112,6 +115,23 @@ class ProcessFolder {
     return pid;
   }
 
+  // Whether the file was last written before the process started, as by an earlier one of its ID.
+  [[nodiscard]] bool StartedAfter(const std::string& path) const {
+    // For the time of day, which may have been corrected since.
+    constexpr std::chrono::seconds kMargin(10);
+    constexpr int kFieldsBeforeStart = 19;
+    const MappedFile status = MappedFile::Read(path_ + "/stat").value_or(MappedFile());
+    std::string_view fields = AsText(status.bytes());
+    fields.remove_prefix(fields.rfind(')') + 1);
+    for (int field = 0; field < kFieldsBeforeStart; ++field) TakeWord(fields);
+    const std::optional<int64_t> ticks = WordAsNumber<int64_t>(TakeWord(fields), 10);
+    const std::optional<FileTimes> times = FileTimes::Of(root_ + path);
+    timespec uptime{};
+    if (!ticks || !times || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0) return false;
+    const std::chrono::seconds age(uptime.tv_sec - *ticks / sysconf(_SC_CLK_TCK));
+    return times->modified + kMargin < std::chrono::system_clock::now() - age;
+  }
+
  private:
   uint32_t pid_;
   std::string path_;
@@ -122,9 +142,13 @@ class ProcessFolder {
 
 Result<std::vector<MappedRegion>> ParseProcessMaps(std::string_view text) {
   std::vector<MappedRegion> regions;
-  while (!text.empty()) {
-    std::optional<MappedRegion> region = ParseMapping(TakeUntil(text, '\n'));
-    if (!region) return Fail("line {} is not a mapping", regions.size() + 1);
+  text = WithoutByteOrderMark(text);
+  for (uint64_t number = 1; !text.empty(); ++number) {
+    std::string_view line = TakeUntil(text, '\n');
+    if (TrimBlanks(line).empty()) continue;
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    std::optional<MappedRegion> region = ParseMapping(line);
+    if (!region) return Fail("line {} is not a mapping", number);
     regions.push_back(std::move(*region));
   }
   return regions;
@@ -165,9 +189,17 @@ Result<LiveProcess> LiveProcess::Open(uint32_t pid, DebugSearch debug) {
       if (name == region.file.path) dumps.push_back({name, folder.root()});
     }
   }
-  const JitFiles::Place map{fmt::format("/tmp/perf-{}.map", folder.InnerPid()), folder.root()};
-  process.space_.UseJitFiles(0, std::make_shared<JitFiles>(std::move(dumps), std::vector{map}));
+  std::vector<JitFiles::Place> maps{
+      {fmt::format("/tmp/perf-{}.map", folder.InnerPid()), folder.root()}};
+  if (folder.StartedAfter(maps.front().path)) maps.clear();
+  process.jit_ = std::make_unique<JitFiles>(std::move(dumps), std::move(maps));
   return process;
+}
+
+Resolution LiveProcess::Lookup(RuntimeAddress address) const {
+  Resolution found = space_.Lookup(address);
+  if (found.kind == Resolution::Kind::kAnonymous) jit_->Resolve(address, kEndOfTime, found);
+  return found;
 }
 
 }  // namespace sanesym

@@ -8,6 +8,7 @@
 #include "core/base/result.h"
 #include "core/process/address_space.h"
 #include "core/process/file_cache.h"
+#include "core/process/jit_files.h"
 
 namespace sanesym {
 
@@ -21,7 +22,7 @@ class LiveProcess {
   static Result<LiveProcess> Open(uint32_t pid, DebugSearch debug = {});
 
   // Any number of threads may ask. Files are opened on first need.
-  [[nodiscard]] Resolution Lookup(RuntimeAddress address) const { return space_.Lookup(address); }
+  [[nodiscard]] Resolution Lookup(RuntimeAddress address) const;
 
  private:
   explicit LiveProcess(FileSearch search)
@@ -29,6 +30,7 @@ class LiveProcess {
 
   std::unique_ptr<FileCache> files_;
   AddressSpace space_;
+  std::unique_ptr<const JitFiles> jit_;
 };
 
 }  // namespace sanesym

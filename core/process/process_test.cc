@@ -7,6 +7,7 @@
 #include <fstream>
 #include <thread>
 
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 #include "core/process/address_space.h"
 #include "core/process/kernel.h"

@@ -7,6 +7,7 @@
 
 #include "core/base/address.h"
 #include "core/index/symbol_index.h"
+#include "core/jit/jit_dump.h"
 #include "core/jit/perf_map.h"
 #include "core/jit/source_line.h"
 #include "core/process/file_cache.h"
@@ -14,6 +15,18 @@
 namespace sanesym {
 
 struct JitCode {
+  static constexpr std::string_view kUnnamed = "the JIT code at this address has no name";
+
+  static JitCode Of(const JitHit& hit, RuntimeAddress address) {
+    const JitFunction& function = *hit.function;
+    return {function.name, hit.start, function.code.size(),
+            LineAt(function.lines, address - hit.start)};
+  }
+  static JitCode Of(const PerfMapEntry& entry) { return {entry.name, entry.start, entry.size}; }
+
+  // It must have a line.
+  [[nodiscard]] Frame frame() const { return {name, name, line->file, line->line, line->column}; }
+
   std::string_view name;
   RuntimeAddress start;
   uint64_t size = 0;
@@ -62,7 +75,8 @@ struct Resolution {
   std::optional<Symbol> symbol;
   // Where the symbol is from, for its aliases.
   const SymbolIndex* index = nullptr;
-  // Only for kAnonymous, in place of `symbol`.
+  // These two are only for kAnonymous. JIT code is in place of `symbol`.
+  bool executable = false;
   std::optional<JitCode> jit;
   // Set if several functions lay here in turn, and a perf map does not tell when.
   std::vector<const PerfMapEntry*> candidates;

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 #include "core/process/kernel.h"
-#include "core/process/text.h"
 
 namespace sanesym {
 namespace {

@@ -32,8 +32,8 @@ Event RegionFault(uint32_t region) {
 }
 
 bool StartsWith(const char* name, std::string_view prefix) {
-  return std::strncmp(name, prefix.data(), prefix.size()) ==
-         0;  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
+  return std::strncmp(name, prefix.data(), prefix.size()) == 0;
 }
 
 std::optional<Event> NameFault(const char* name, const RawSymbol& symbol,

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "core/base/limits.h"
-#include "core/sanitize/sort.h"
+#include "core/base/radix_sort.h"
 
 namespace sanesym {
 namespace {

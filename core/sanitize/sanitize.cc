@@ -6,9 +6,9 @@
 
 #include "core/base/limits.h"
 #include "core/base/parallel.h"
+#include "core/base/radix_sort.h"
 #include "core/sanitize/admit.h"
 #include "core/sanitize/same_start.h"
-#include "core/sanitize/sort.h"
 
 namespace sanesym {
 namespace {

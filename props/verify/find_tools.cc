@@ -172,7 +172,7 @@ class Finder {
     if (std::ranges::count(added_, identity) != 0) return true;
     // The kept commands run in another folder, and a bare name might find the disguised one.
     const bool bare = on_path && (identity.first == Family::kSanesym || !passed_over_);
-    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    const std::string folder = std::string(Directory(path));
     Result<Inspection> found = Inspect(path, bare ? name : RealPath(folder) + "/" + name);
     SANESYM_TRY(found);
     passed_over_ |= found->is_disguised_sanesym;

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "core/base/text.h"
 #include "props/verify/text.h"
 
 namespace sanesym::verify {
@@ -166,7 +167,7 @@ std::string RecipeFor(const Source& source) {
   if (source.scenario != nullptr) return std::string(source.scenario->name);
   if (source.topic == Topic::kStubs) return "";
   return (source.topic == Topic::kLines ? "--lines --choices " : "--choices ") +
-         corpus::ToHex(source.stream);
+         ToHex(source.stream);
 }
 
 void DescribeFailure(const Reply& reply, const std::optional<Failure>& failure, Example& example) {

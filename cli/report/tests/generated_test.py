@@ -188,6 +188,21 @@ class Forms(ReportTest):
         done = sanesym("report", "--flamegraph", "pipe")
         self.assertEqual((done.returncode, Path("pipe").is_fifo()), (1, True))
 
+    def test_flame_graph_never_replaces_the_recording(self):
+        before = Path("perf.data").read_bytes()
+        done = sanesym("report", "--flamegraph", "./perf.data")
+        self.assertEqual((done.returncode, Path("perf.data").read_bytes()), (1, before))
+
+    def test_kallsyms_of_another_build_is_refused(self):
+        text = 0xFFFFFFFF81000000
+        kernel = struct.pack("<iIQQQ24s", -1, 0, text, 0x1230, text, b"[kernel.kallsyms]_text")
+        Path("perf.data").write_bytes(stream([[0x1000]], record(1, kernel, misc=1)))
+        for size, status in ((0x1230, 0), (0x1240, 1)):
+            Path("list").write_text(f"{text:x} T _text\n{text + size:x} T _etext\n")
+            done = sanesym("report", "--kallsyms", "list")
+            self.assertEqual(done.returncode, status, done.stderr)
+        self.assertIn("not of the kernel that ran", done.stderr)
+
     def test_lost_and_damaged_records_are_told(self):
         extra = record(2, struct.pack("<QQ", 0, 12)) + record(9, b"short   ")
         self.assertEqual(len(self.rows("-i", "-", stdin=stream([[0x1000]], extra))), 1)

@@ -1,10 +1,14 @@
-// Takes apart the lines of text that the kernel prints.
+// Takes apart lines of text, and paths.
 #pragma once
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 namespace sanesym {
@@ -16,10 +20,26 @@ inline std::string_view TakeUntil(std::string_view& text, char separator) {
   return part;
 }
 
+constexpr std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+inline constexpr std::string_view kUtf16Advice = "is UTF-16; save it as UTF-8";
+
+constexpr bool IsUtf16(std::string_view text) {
+  return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+}
+
 constexpr bool IsBlank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
 inline void SkipBlanks(std::string_view& text) {
   while (!text.empty() && IsBlank(text.front())) text.remove_prefix(1);
+}
+
+inline std::string_view TrimBlanks(std::string_view text) {
+  while (!text.empty() && IsBlank(text.back())) text.remove_suffix(1);
+  SkipBlanks(text);
+  return text;
 }
 
 // Empty if only blanks are left.
@@ -30,13 +50,33 @@ inline std::string_view TakeWord(std::string_view& text) {
   return word;
 }
 
+constexpr bool HasHexPrefix(std::string_view word) {
+  return word.starts_with("0x") || word.starts_with("0X");
+}
+
 // All of the word must be the number. A hexadecimal one may start with 0x.
 template <typename Number = uint64_t>
 std::optional<Number> WordAsNumber(std::string_view word, int base) {
-  if (base == 16 && word.starts_with("0x")) word.remove_prefix(2);
+  if (base == 16 && HasHexPrefix(word)) word.remove_prefix(2);
   Number value = 0;
   const auto [stop, error] = std::from_chars(word.begin(), word.end(), value, base);
   return error == std::errc() && stop == word.end() ? std::optional(value) : std::nullopt;
+}
+
+// In lower case.
+inline std::string ToHex(std::span<const uint8_t> bytes) {
+  std::string hex;
+  for (const uint8_t byte : bytes) hex += fmt::format("{:02x}", byte);
+  return hex;
+}
+
+constexpr std::string_view BaseName(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+// With its closing slash, or empty.
+constexpr std::string_view Directory(std::string_view path) {
+  return path.substr(0, path.rfind('/') + 1);
 }
 
 }  // namespace sanesym

@@ -8,7 +8,7 @@
 #include <optional>
 #include <unordered_map>
 
-namespace sanesym::dwarf {
+namespace sanesym {
 
 // For costly values: other threads wait.
 template <typename T>
@@ -43,11 +43,20 @@ class LazyBox {
 
   template <typename Make>
   const T& Get(const Make& make) const {
+    return Get(make, [](const T& /*kept*/) {});
+  }
+
+  // `on_kept` is called once, with the copy that is kept.
+  template <typename Make, typename OnKept>
+  const T& Get(const Make& make, const OnKept& on_kept) const {
     const T* known = value_.load(std::memory_order_acquire);
     if (known != nullptr) [[likely]]
       return *known;
     std::unique_ptr<const T> made(new T(make()));
-    return value_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
+    if (!value_.compare_exchange_strong(known, made.get())) return *known;
+    known = made.release();
+    on_kept(*known);
+    return *known;
   }
 
  private:
@@ -70,4 +79,4 @@ class LazyMap {
   mutable std::unordered_map<Key, Lazy<T>> values_;
 };
 
-}  // namespace sanesym::dwarf
+}  // namespace sanesym

@@ -1,0 +1,28 @@
+#include "core/file/opened_elf.h"
+
+#include <utility>
+
+#include "core/elf/decompress.h"
+
+namespace sanesym {
+
+Result<OpenedElf> ParseElf(MappedFile file, SearchPath where) {
+  if (IsCompressedFile(file.bytes())) {
+    Result<BigVector<uint8_t>> plain = DecompressFile(file.bytes());
+    SANESYM_TRY(plain);
+    file = MappedFile::Own(std::move(*plain), file.status());
+    if (!AsText(file.bytes()).starts_with(ELFMAG))
+      return Fail("not an ELF file, and no other may be compressed; unpack it");
+  }
+  Result<ElfFile> elf = ElfFile::Parse(file.bytes());
+  SANESYM_TRY(elf);
+  return OpenedElf{std::move(where), std::move(file), std::move(*elf)};
+}
+
+Result<OpenedElf> OpenElf(const std::string& path, const std::string& root) {
+  Result<MappedFile> mapping = MappedFile::Open(path, root);
+  SANESYM_TRY(mapping);
+  return ParseElf(std::move(*mapping), {path, !root.empty()});
+}
+
+}  // namespace sanesym
