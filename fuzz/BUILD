@@ -19,6 +19,7 @@ cc_library(
     hdrs = [
         "frames.h",
         "parts.h",
+        "sysroot.h",
     ],
     deps = [
         ":require",
@@ -123,6 +124,17 @@ fuzz_target(
     deps = [
         "//core/process",
         "//props:checks",
+    ],
+)
+
+fuzz_target(
+    name = "kernel_fuzzer",
+    dictionary = "elf.dict",
+    max_len = 8192,
+    seed_writer = "//corpus/seeds:compiled_seeds",
+    deps = [
+        ":debug_data",
+        "//core/process",
     ],
 )
 

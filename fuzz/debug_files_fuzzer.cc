@@ -1,21 +1,14 @@
 // A program with its debug files, each a part of the input, laid out in a sysroot on disk. This
 // covers finding them, checking their identity and decompressing them.
-#include <ftw.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <array>
-#include <climits>
-#include <cstdio>
-#include <cstdlib>
 #include <string>
 
 #include "core/elf/identity.h"
 #include "core/image.h"
 #include "core/source_lines.h"
 #include "fuzz/frames.h"
-#include "fuzz/parts.h"
 #include "fuzz/require.h"
+#include "fuzz/sysroot.h"
 
 namespace sanesym::fuzz {
 namespace {
@@ -30,50 +23,6 @@ constexpr auto kPaths = std::to_array<std::string_view>({
     "/extra/common",
     "/cache/0102/debuginfo",
 });
-
-class Sysroot {
- public:
-  Sysroot() {
-    const char* parent = std::getenv("TMPDIR");
-    std::string made = std::string(parent != nullptr ? parent : "/tmp") + "/sanesym-fuzz-XXXXXX";
-    std::array<char, PATH_MAX> real;
-    Require(mkdtemp(made.data()) != nullptr && realpath(made.c_str(), real.data()) != nullptr,
-            "a temporary folder can be made");
-    path_ = real.data();
-    for (const std::string_view file : kPaths) {
-      for (size_t slash = 0; (slash = file.find('/', slash + 1)) != std::string_view::npos;) {
-        mkdir(Below(file.substr(0, slash)).c_str(), S_IRWXU);
-      }
-    }
-  }
-  Sysroot(const Sysroot&) = delete;
-  Sysroot& operator=(const Sysroot&) = delete;
-  ~Sysroot() {
-    const auto remove = [](const char* path, const struct stat*, int, FTW*) {
-      return std::remove(path);
-    };
-    nftw(path_.c_str(), remove, /*descriptors=*/8, FTW_DEPTH | FTW_PHYS);
-  }
-
-  [[nodiscard]] std::string Below(std::string_view rest) const { return path_ + std::string(rest); }
-
-  void Fill(Bytes input) const {
-    const auto parts = SplitParts(input, kPaths.size());
-    for (size_t number = 0; number < parts.size(); ++number) {
-      const std::string path = Below(kPaths[number]);
-      unlink(path.c_str());
-      if (parts[number].empty()) continue;
-      std::FILE* const file = std::fopen(path.c_str(), "wb");
-      Require(file != nullptr &&
-                  std::fwrite(parts[number].data(), parts[number].size(), 1, file) == 1 &&
-                  std::fclose(file) == 0,
-              "a temporary file can be written");
-    }
-  }
-
- private:
-  std::string path_;
-};
 
 void CheckIdentity(const ElfFile& ran, const ElfFile& debug) {
   if (!BuildId(ran).empty() && !BuildId(debug).empty()) {
@@ -92,7 +41,7 @@ void CheckAttempts(std::span<const Attempt> attempts, const Sysroot& root) {
 }
 
 void Check(Bytes input) {
-  static const Sysroot root;
+  static const Sysroot root(kPaths);
   root.Fill(input);
   const OpenOptions options{{root.Below(""), {root.Below("/extra")}, root.Below("/cache")}};
   const Result<Image> image = Image::Open(root.Below(kPaths[0]), options);

@@ -24,18 +24,3 @@ cc_library(
         "//core/file",
     ],
 )
-
-[
-    py_test(
-        name = name,
-        srcs = [
-            name + ".py",
-            "programs.py",
-        ],
-        deps = ["//cli/tests:support"],
-    )
-    for name in [
-        "formats_test",
-        "linkers_test",
-    ]
-]

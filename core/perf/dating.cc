@@ -15,7 +15,7 @@ constexpr nanoseconds kTick = 10ms;
 // perf takes longer than this to start and end, and a small file is copied faster.
 constexpr nanoseconds kShortestRun = 20ms;
 // What perf may need to read the build IDs after the last record.
-constexpr nanoseconds kFinishing = 10s;
+constexpr nanoseconds kFinishing = 3s;
 // NTP corrects the time of day but not perf's clock, and crystals are good to 1 part in this.
 constexpr int64_t kDriftRatio = 10'000;
 
@@ -27,10 +27,13 @@ nanoseconds Duration(uint64_t time) {
 
 Dating::Dating(uint64_t first, uint64_t last, const FileTimes& written)
     : first_(first), last_(std::max(first, last)), written_(written.modified) {
+  // tar, zip and scp keep only whole seconds, and FAT only even ones.
+  if (written_.time_since_epoch() % 1s == 0s) written_ += 2s;
   const nanoseconds length = Since(last_);
   start_.latest = std::max(written_ - length + kTick, start_.earliest);
   // A copy is made in less time than the recording took, or has an earlier time set on it.
-  is_original_ = written.created && written_ - *written.created >= std::max(length, kShortestRun);
+  is_original_ =
+      written.created && written.modified - *written.created >= std::max(length, kShortestRun);
   if (is_original_) start_.earliest = *written.created;
 }
 

@@ -14,7 +14,7 @@ constexpr WallTime kStart = kBooted + 1h;
 constexpr uint64_t kFirst = nanoseconds(1h).count();
 constexpr uint64_t kLast = nanoseconds(1h + 5s).count();
 
-constexpr FileTimes kOriginal{kStart - 100ms, kStart + 6s};
+constexpr FileTimes kOriginal{kStart - 100ms, kStart + 5900ms};
 constexpr FileTimes kCopy{kStart + 10min, kStart + 10min + 1ms};
 
 BootClock ClockAt(WallTime now, WallTime booted = kBooted, nanoseconds suspended = {}) {
@@ -39,6 +39,10 @@ TEST(Dating, AnOriginalIsDatedByItsFile) {
 TEST(Dating, ACopyGivesOnlyAnUpperBound) {
   for (const FileTimes& copy : {kCopy, {kCopy.created, kOriginal.modified}, {{}, kCopy.modified}})
     EXPECT_EQ(Dating(kFirst, kLast, copy).Of(kFirst).earliest, WallTime());
+}
+
+TEST(Dating, AnArchiveDropsTheFraction) {
+  EXPECT_GT(Dating(kFirst, kLast, {kCopy.created, kStart + 4s}).Of(kFirst).latest, kStart);
 }
 
 TEST(Dating, ACopyIsOfThisBootOnlyIfSomethingThatRanIs) {

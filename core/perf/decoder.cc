@@ -255,8 +255,10 @@ void Decoder::DecodeBuildId(Record& record) {
   const bool is_module = path.contains(".ko") || path.starts_with('[');
   if (mode == Mode::kKernel && (!is_module || path.starts_with(kKernelPath))) path = kKernelPath;
   const size_t length = (record.misc & kBuildIdHasLength) != 0 ? stated : room.size();
-  recording_.build_ids[std::string(path)].assign(room.begin(),
-                                                 room.begin() + std::min(length, room.size()));
+  const std::vector<uint8_t> id(room.begin(), room.begin() + std::min(length, room.size()));
+  const auto entry = recording_.build_ids.try_emplace(std::string(path), id).first;
+  // Two containers may have different files at one path, and nothing tells whose ID is which.
+  if (entry->second != id) entry->second = mode == Mode::kKernel ? id : std::vector<uint8_t>();
 }
 
 size_t Decoder::Decode(Record record) {

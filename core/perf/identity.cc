@@ -27,6 +27,16 @@ bool IsSameInode(uint64_t inode, uint64_t generation, const Mapped& mapped) {
          (generation == 0 || mapped.generation == 0 || generation == mapped.generation);
 }
 
+bool MayBeMapped(const Mapped& mapped, const FileStatus& status) {
+  // overlayfs and btrfs make up a device of major 0, and overlayfs may add bits to the inode.
+  if (major(status.device) == 0) {
+    return static_cast<uint32_t>(status.inode ^ mapped.inode) == 0 &&
+           IsSameInode(mapped.inode, status.generation, mapped);
+  }
+  return status.device == makedev(mapped.major, mapped.minor) &&
+         IsSameInode(status.inode, status.generation, mapped);
+}
+
 std::vector<uint8_t> BuildIdOf(const Recording& recording, std::string_view path) {
   const auto found = recording.build_ids.find(path);
   return found == recording.build_ids.end() ? std::vector<uint8_t>() : found->second;
@@ -104,6 +114,19 @@ bool Identities::IsOfThisKernel() {
   return recording_.host == machine.nodename && recording_.kernel_release == machine.release;
 }
 
+std::optional<Identities::Witness> Identities::LinkInCache(const std::string& path,
+                                                           Bytes build_id) const {
+  const std::string& cache = *files_.search().build_id_cache;
+  const std::string folder = fmt::format("{}{}/{}/", cache, path, ToHex(build_id));
+  const std::optional<FileTimes> entry = cache.empty() ? std::nullopt : FileTimes::Of(folder);
+  if (!entry || !entry->created) return std::nullopt;
+  const Result<MappedFile> kept = MappedFile::Open(folder + "elf");
+  const std::optional<FileTimes> times = FileTimes::Of(folder + "elf");
+  // perf links the file into its cache if it can. A copy is younger than its folder.
+  if (!kept || !times || !times->created || *times->created >= *entry->created) return std::nullopt;
+  return Witness{kept->status(), *times, *entry->created};
+}
+
 std::vector<Identities::Witness> Identities::FindWitnesses(const std::string& path,
                                                            const PathFacts& facts) const {
   const std::vector<uint8_t> id = BuildIdOf(recording_, path);
@@ -111,16 +134,7 @@ std::vector<Identities::Witness> Identities::FindWitnesses(const std::string& pa
   std::vector<Witness> witnesses;
   if (file && facts.times && IsSameBuildId(id, BuildIdOf(file->bytes())))
     witnesses.push_back({file->status(), *facts.times, facts.times->changed});
-  for (const std::string& folder : files_.InBuildIdCache(id, "")) {
-    const Result<MappedFile> kept = MappedFile::Open(folder + "elf");
-    const std::optional<FileTimes> times = FileTimes::Of(folder + "elf");
-    const std::optional<FileTimes> entry = FileTimes::Of(folder);
-    // perf links the file into its cache if it can. A copy is younger than its folder.
-    if (kept && times && entry && times->created && entry->created &&
-        *times->created < *entry->created) {
-      witnesses.push_back({kept->status(), *times, *entry->created});
-    }
-  }
+  if (const std::optional<Witness> link = LinkInCache(path, id)) witnesses.push_back(*link);
   return witnesses;
 }
 
@@ -128,19 +142,32 @@ bool Identities::IsRecordedIdStale(const Mapped& mapped, PathFacts& facts) {
   if (!IsSameInode(facts.last->inode, facts.last->generation, mapped)) return true;
   if (!has_own_files_ || mapped.inode == 0 || IsInjected(mapped.path)) return false;
   if (!facts.witnesses) facts.witnesses = FindWitnesses(mapped.path, facts);
-  const auto came_meanwhile = [&](const Witness& witness) {
-    const auto is_meanwhile = [&](WallTime time) {
-      return time > dating_.Of(mapped.time).earliest && time <= dating_.finished();
-    };
-    return is_meanwhile(witness.times.modified) ||
-           (IsAnotherFile(mapped, witness.status) &&
-            (is_meanwhile(witness.arrived) ||
-             is_meanwhile(witness.times.created.value_or(witness.arrived))));
+  const auto proves_it = [&](const Witness& witness) {
+    return MayBeMapped(mapped, witness.status) &&
+           witness.times.modified <= dating_.Of(mapped.time).earliest;
   };
-  if (std::ranges::none_of(*facts.witnesses, came_meanwhile)) return false;
-  IsOfThisBoot();
-  return dating_.Of(mapped.time).width() < kVague &&
-         std::ranges::any_of(*facts.witnesses, came_meanwhile);
+  if (facts.witnesses->empty() || std::ranges::any_of(*facts.witnesses, proves_it)) return false;
+
+  const bool of_this_boot = IsOfThisBoot();
+  if (std::ranges::any_of(*facts.witnesses, proves_it)) return false;
+  const Bounds ran = dating_.Of(mapped.time);
+  const auto is_meanwhile = [&](WallTime time) {
+    return ran.width() < kVague && time > ran.earliest && time <= dating_.finished();
+  };
+  return std::ranges::any_of(*facts.witnesses, [&](const Witness& witness) {
+    const FileTimes& times = witness.times;
+    const WallTime created = times.created.value_or(witness.arrived);
+    if (MayBeMapped(mapped, witness.status)) {
+      // If only its own birth dates the mapping, the write may be the linker's.
+      return is_meanwhile(times.modified) &&
+             (times.modified > ran.latest || created < ran.earliest);
+    }
+    // It took the place of the file that ran, or perf looked outside the process's own root. On
+    // another machine, though, every file is another.
+    if (of_this_boot) return created <= dating_.finished();
+    return IsAnotherFile(mapped, witness.status) &&
+           (is_meanwhile(created) || is_meanwhile(witness.arrived));
+  });
 }
 
 // `cp -p` overwrites a file and sets its time back, which only the time of its last change shows.
@@ -148,11 +175,11 @@ bool Identities::IsRecordedIdStale(const Mapped& mapped, PathFacts& facts) {
 WallTime Identities::LastWritten(const std::string& path, const FileTimes& times) const {
   const Result<MappedFile> file = MappedFile::Open(path);
   if (!file || IsPackaged(path)) return times.modified;
-  for (const std::string& entry : files_.InBuildIdCache(BuildIdOf(file->bytes()), "elf")) {
-    const Result<MappedFile> kept = MappedFile::Open(entry);
-    if (kept && kept->status() == file->status()) return times.modified;
-  }
-  return times.changed;
+  const std::optional<Witness> link = LinkInCache(path, BuildIdOf(file->bytes()));
+  const bool is_explained =
+      link && link->status == file->status() &&
+      (link->arrived <= dating_.finished() || times.modified >= times.created);
+  return is_explained ? times.modified : times.changed;
 }
 
 std::string_view Identities::DoubtAboutContents(const Mapped& mapped, PathFacts& facts) {
@@ -170,7 +197,7 @@ std::string_view Identities::DoubtAboutContents(const Mapped& mapped, PathFacts&
   if (*facts.written <= ran.latest)
     return "it may not be the file that ran: nothing shows that it is older than the recording";
   return facts.times->modified > ran.latest
-             ? "it is not the file that ran: it was written afterwards"
+             ? "it may not be the file that ran: it was written afterwards"
              : "it may not be the file that ran: it was changed afterwards";
 }
 

@@ -53,6 +53,7 @@ class Identities {
   };
 
   bool IsRecordedIdStale(const Mapped& mapped, PathFacts& facts);
+  [[nodiscard]] std::optional<Witness> LinkInCache(const std::string& path, Bytes build_id) const;
   [[nodiscard]] std::vector<Witness> FindWitnesses(const std::string& path,
                                                    const PathFacts& facts) const;
   std::string_view DoubtAboutContents(const Mapped& mapped, PathFacts& facts);

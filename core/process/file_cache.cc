@@ -78,6 +78,13 @@ void FileHunt::TryBytes(const std::string& label, Bytes bytes, const Verifier& v
   Consider(label, ParseElf(MappedFile::Own({bytes.begin(), bytes.end()}), {}), verify);
 }
 
+void FileHunt::TryForSymbols(const std::string& path, const Verifier& verify) {
+  if (!file_ || file_->elf.FindSectionOfType(SHT_SYMTAB) != nullptr) return;
+  Result<OpenedElf> fuller = OpenElf(path);
+  if (fuller && fuller->elf.FindSectionOfType(SHT_SYMTAB) != nullptr)
+    Consider(path, std::move(fuller), verify);
+}
+
 void FileHunt::Rename(SearchPath where) {
   if (file_) file_->where = std::move(where);
 }
@@ -168,7 +175,7 @@ void FileCache::Find(const FileIdentity& identity, FileHunt& hunt) const {
     hunt.Try(identity.path, search_.debug.sysroot, verify);
   }
   for (const std::string& path : InBuildIdCache(identity.build_id, is_vdso ? "vdso" : "elf")) {
-    hunt.Try(path, {}, verify);
+    hunt.found() ? hunt.TryForSymbols(path, verify) : hunt.Try(path, {}, verify);
   }
   if (!is_vdso) hunt.Rename({identity.path, /*in_sysroot=*/true});
 }

@@ -62,6 +62,8 @@ class FileHunt {
   // Each does nothing once a file is found. See MappedFile::Open for `root`.
   void Try(const std::string& path, const std::string& root, const Verifier& verify);
   void TryBytes(const std::string& label, Bytes bytes, const Verifier& verify);
+  // Takes this one instead, if the one that was found has been stripped and it has not.
+  void TryForSymbols(const std::string& path, const Verifier& verify);
   // The refusal to give, in place of the most telling of the attempts'.
   void GiveUp(std::string reason) { refusal_ = std::move(reason); }
 

@@ -110,10 +110,30 @@ ELF_RECIPES = {
     " OBJCOPY --add-section .gnu_debugdata=a.debug.xz a",
 }
 
+KERNEL = f"""
+{CLANG} -fno-asynchronous-unwind-tables
+{WITH_ID} -Ttext=0x1000 --defsym=_text=start --defsym=_stext=start --defsym=_etext=start+8
+mv a vmlinux; OBJCOPY --dump-section .note.gnu.build-id=notes vmlinux copy
+printf 'vermagic=1 mod_unload \\0' >info
+OBJCOPY --add-section .modinfo=info --rename-section .text.start=.text a.o
+OBJCOPY --rename-section .text._Z9discardedi=.exit.text a.o
+LLD -r --build-id=0x0304 a.o -o m.ko; OBJCOPY --dump-section .note.gnu.build-id=id m.ko copy
+nm vmlinux | grep ' _text$' >kallsyms; nm -n vmlinux >>kallsyms
+printf '%s\\n' '00009000 t listed [m]' '00009020 t next [m]' '0000b000 t made [bpf]' >>kallsyms
+echo 'm 4096 0 - Live 0x9000' >modules; echo 1 >release; echo 'm.ko:' >dep
+echo 0x9000 >text; echo 0xa000 >init
+"""
+KERNEL_RECIPES = {
+    f"without-{name.split()[0]}": f"{KERNEL}rm {name}"
+    for name in ("copy", "vmlinux", "m.ko", "text init", "notes", "id", "modules", "dep")
+}
+
 # In the order of kSectionNames in core/dwarf/inputs.h.
 SECTIONS = "info line str rnglists ranges abbrev line_str str_offsets addr aranges cu_index".split()
 # In the order of kPaths in fuzz/debug_files_fuzzer.cc.
 FILES = ["a", "a.debug", "a.dwo", "a.dwp", "02.debug", "common", "debuginfo"]
+# In the order of kPaths in fuzz/kernel_fuzzer.cc.
+KERNEL_FILES = "kallsyms modules release notes id text init dep m.ko vmlinux".split()
 # As in fuzz/dwarf_fuzzer.cc.
 QUERIES = 32
 
@@ -168,6 +188,10 @@ def pack_files(folder: Path) -> bytes:
     return join_parts([contents(folder / name) for name in FILES])
 
 
+def pack_kernel(folder: Path) -> bytes:
+    return join_parts([contents(folder / name) for name in KERNEL_FILES])
+
+
 def follow(recipes: dict[str, str]) -> Iterator[tuple[str, Path]]:
     for name, recipe in recipes.items():
         script = re.sub(r"\b(CLANG|LLD|OBJCOPY|DWP)\b", lambda word: TOOLS[word[0]], recipe)
@@ -186,6 +210,7 @@ def main(out: str, target: str) -> None:
         "dwarf_fuzzer": (DWARF_RECIPES, pack_dwarf),
         "debug_files_fuzzer": (FILE_RECIPES, pack_files),
         "elf_fuzzer": (ELF_RECIPES, pack_files),
+        "kernel_fuzzer": (KERNEL_RECIPES, pack_kernel),
     }[target]
     for name, folder in follow(recipes):
         Path(out, name).write_bytes(pack(folder))

@@ -276,11 +276,24 @@ class WhichFileRan(RecordedTest):
         sh("rm -r a .debug; cp a0 a")
         self.assertEqual(self.names(), {HOT})
 
+    def test_stripped_afterwards_comes_from_the_cache(self):
+        record()
+        sh("strip -o stripped a && mv stripped a")
+        self.assert_names_however_read({HOT})
+
+    def test_another_file_in_the_mounts_of_the_process(self):
+        if subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode:
+            self.skipTest("namespaces are not allowed")
+        for flags in ("-N", "", ""):
+            record("unshare -rm sh -c 'mount --bind b a; ./a'", flags)
+            self.assertEqual(self.names(), {None})
+
     def test_changed_while_recording(self):
         for command, afterwards, names in (
             ("./a; mv b a", ":", {None}),
             ("./a; mv b a", "rm a; cp a0 a", {None}),
             ("./a; rm a; cp b a", "rm a; cp a0 a", {None}),
+            ("./a; rm a; cp b a", "rm a", {None}),
             ("./a; cp b a", ":", {None}),
             ("./a; mv b a; ./a", ":", {None, self.OTHER}),
             ("./a; cp b a; ./a", ":", {None, self.OTHER}),

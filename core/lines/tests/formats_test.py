@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 from cli.tests.support import ScratchTest, sanesym, sh
-from core.lines.programs import COMPILERS, ask, llvm, lookup, write
+from core.lines.tests.programs import COMPILERS, ask, llvm, lookup, write
 
 HEADER = """\
 #define INLINE static inline __attribute__((always_inline))

@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 from cli.tests.support import ScratchTest, sh
-from core.lines.programs import COMPILERS, LINKERS, code_of, lookup, lookup_alone, write
+from core.lines.tests.programs import COMPILERS, LINKERS, code_of, lookup, lookup_alone, write
 
 FLAGS = "-O1 -fno-pic -ffunction-sections -fno-asynchronous-unwind-tables"
 
