@@ -27,12 +27,20 @@ constexpr auto kRecognizers = std::to_array<Recognizer>({
     {FileFormat::kPerfMap, PerfMap::Recognizes},
 });
 
+bool HasBareCarriageReturns(std::string_view text) {
+  constexpr size_t kSample = 4096;
+  text = text.substr(0, kSample);
+  return !text.contains('\0') && !text.contains('\n') && TrimBlanks(text).contains('\r');
+}
+
 }  // namespace
 
 Result<InputFile> OpenInput(const std::string& path) {
   Result<MappedFile> file = MappedFile::Open(path);
   if (file && file->bytes().empty() && path.ends_with("kallsyms")) file = MappedFile::Read(path);
   if (!file) return Fail("{}: {}", path, file.error().message);
+  if (HasBareCarriageReturns(AsText(file->bytes())))
+    return Fail("{}: its lines end in CR alone; save it with LF or CRLF", path);
   for (const Recognizer& recognizer : kRecognizers) {
     if (!recognizer.recognizes(file->bytes())) continue;
     // An image maps its own file, and two mappings of a large one would not fit under `ulimit -v`.

@@ -85,6 +85,7 @@ class ListTest(ScratchTest):
             ("ffffffffffffffff B The real one is in the package\n", "real one is in the package"),
             ("00001129 0000000b T f\n00001134 00000020 t g\n", "nm -S"),
             (LIST.encode("utf-16"), "UTF-16"),
+            (LIST.replace("\n", "\r"), "CR alone"),
         ):
             write("list", text)
             done = sanesym("lookup", "list", 0)
