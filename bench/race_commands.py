@@ -5,7 +5,6 @@ A column is a file. A cell is our time, and how many times faster that is than t
 """
 
 import argparse
-
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping

@@ -20,8 +20,8 @@ namespace {
 
 std::optional<uint64_t> ParseWithLibc(std::string_view typed) {
   std::string digits(typed);
-  digits.erase(digits.find_last_not_of(" \t\r") + 1);
-  digits.erase(0, digits.find_first_not_of(" \t\r"));
+  digits.erase(digits.find_last_not_of(" \t\r\n") + 1);
+  digits.erase(0, digits.find_first_not_of(" \t\r\n"));
   if (digits.starts_with("0x") || digits.starts_with("0X")) digits.erase(0, 2);
   if (digits.empty() || digits.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos)
     return std::nullopt;

@@ -91,8 +91,8 @@ SearchPath DebugFinder::Resolve(const std::string& path) const {
 
 SearchPath DebugFinder::Resolve(const SearchPath& path) const {
   const std::string root = path.in_sysroot ? search_.sysroot : "";
-  SearchPath real = Resolve(root + path.path);
-  return real.in_sysroot || root.empty() ? std::move(real) : path;
+  const SearchPath real = Resolve(root + path.path);
+  return real.in_sysroot || root.empty() ? real : path;
 }
 
 std::vector<SearchPath> DebugFinder::ByBuildId(Bytes build_id) const {
