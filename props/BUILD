@@ -145,3 +145,20 @@ cc_test(
         "//third_party:gtest",
     ],
 )
+
+cc_test(
+    name = "system_test",
+    size = "small",
+    srcs = ["system_test.cc"],
+    copts = UNOPTIMISED,
+    deps = [
+        "//core/base",
+        "//core/elf",
+        "//core/file:output_directory",
+        "//core/perf:dating",
+        "//core/perf:profile",
+        "//core/process",
+        "//corpus/perf:writer",
+        "//third_party:gtest",
+    ],
+)

@@ -28,6 +28,7 @@ cc_library(
         "//core/perf:__pkg__",
         "//core/process:__pkg__",
         "//fuzz:__subpackages__",
+        "//props:__pkg__",
     ],
     deps = [
         "//core/base",

@@ -90,11 +90,16 @@ void RecordingWriter::Map(Origin origin, const Mapping& mapping, const RecordedF
   WriteTask(body, origin);
   for (const uint64_t word : {mapping.start.value, mapping.size, mapping.offset.value})
     body.Word(word);
-  // Without a build ID these zeros are an unknown device and inode.
-  Buffer build_id = file.build_id;
-  body.U8(FitBuildId(build_id));
-  body.Append(Buffer(3));
-  body.Append(build_id);
+  if (Buffer build_id = file.build_id; !build_id.empty()) {
+    body.U8(FitBuildId(build_id));
+    body.Append(Buffer(3));
+    body.Append(build_id);
+  } else {
+    body.U32(file.device_major);
+    body.U32(file.device_minor);
+    body.Word(file.inode);
+    body.Word(file.generation);
+  }
   body.U32(PROT_READ | (mapping.executable ? PROT_EXEC : 0));
   body.U32(MAP_PRIVATE);
   WriteName(body, file.path);
@@ -230,7 +235,7 @@ std::vector<std::pair<uint32_t, Buffer>> RecordingWriter::Features() const {
     WriteSizedName(out, text);
     features.emplace_back(feature, std::move(out).Finish());
   };
-  add_text(perf::kHostFeature, "generated");
+  add_text(perf::kHostFeature, style_.host);
   add_text(perf::kKernelReleaseFeature, "0.0-generated");
   add_text(perf::kArchitectureFeature, style_.architecture);
 

@@ -48,6 +48,7 @@ struct RecordingStyle {
   // As `uname -m` prints it.
   std::string architecture = "x86_64";
   std::vector<RecordedEvent> events = {{}};
+  std::string host = "generated";
 };
 
 // Who caused a record, and when.
@@ -63,6 +64,11 @@ struct RecordedFile {
   std::string path;
   // If set, the record carries it as with `perf record --buildid-mmap`.
   Buffer build_id;
+  // Otherwise it carries these. Inode 0 is unknown.
+  uint32_t device_major = 0;
+  uint32_t device_minor = 0;
+  uint64_t inode = 0;
+  uint64_t generation = 0;
 };
 
 struct RecordedSample {
