@@ -2,6 +2,22 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//visibility:public"])
 
+# Those that take answers from the library's parts. No part before the answer is among them.
+package_group(
+    name = "downstream",
+    packages = [
+        "//api",
+        "//bench",
+        "//cli/...",
+        "//core",
+        "//core/perf",
+        "//core/process",
+        "//corpus/...",
+        "//fuzz",
+        "//props/...",
+    ],
+)
+
 cc_library(
     name = "image",
     srcs = ["image.cc"],

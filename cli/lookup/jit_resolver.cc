@@ -50,7 +50,10 @@ class JitDumpResolver final : public Resolver {
     Reply reply{.address = ElfAddress(address.value)};
     Frame frame;
     if (hit) {
-      printer.Name(JitCode::Of(*hit, address), address, reply, lines_ ? &frame : nullptr);
+      const JitFunction& function = *hit->function;
+      const JitCode code = lines_ ? JitCode::Of(*hit, address)
+                                  : JitCode{function.name, hit->start, function.code.size()};
+      printer.Name(code, address, reply, &frame);
     } else {
       reply.reason = Describe(hit.error());
     }

@@ -44,10 +44,8 @@ std::string_view Advice(const Place& place, bool data) {
     case Cause::kUnmapped:
       return data ? "" : "stacks go astray in code that is built without -fno-omit-frame-pointer";
     case Cause::kNoFile:
-
       return "pass --sysroot with the files that ran or --buildid-dir with perf's cache of them, "
-             "or "
-             "record with --buildid-mmap";
+             "or record with --buildid-mmap";
     case Cause::kStripped:
       return "install its debug package, or pass --debug-dir";
     case Cause::kKernel:

@@ -4,17 +4,7 @@ cc_library(
     name = "layout",
     srcs = ["layout.cc"],
     hdrs = ["layout.h"],
-    visibility = [
-        "//api:__pkg__",
-        "//bench:__pkg__",
-        "//cli:__subpackages__",
-        "//core:__pkg__",
-        "//core/perf:__pkg__",
-        "//core/process:__pkg__",
-        "//corpus:__subpackages__",
-        "//fuzz:__pkg__",
-        "//props:__subpackages__",
-    ],
+    visibility = ["//core:downstream"],
     deps = ["//core/base"],
 )
 

@@ -12,7 +12,7 @@ Location LocationIn(const Segment& segment, uint64_t distance) {
           &segment};
 }
 
-uint64_t BiasIfOf(const Mapping& mapping, const Segment& segment) {
+uint64_t ImpliedBias(const Mapping& mapping, const Segment& segment) {
   return (mapping.start.value - mapping.offset.value) -
          (segment.address.value - segment.offset.value);
 }
@@ -94,12 +94,12 @@ std::optional<LoadBias> Layout::FindBias(std::span<const Mapping> mappings,
       if (&segment == &segments_.front()) reach = segments_.back().extent().last - segment.address;
       const int evidence = Evidence(mapping, segment, page_mask, reach);
       if (evidence == 0) continue;
-      const uint64_t bias = BiasIfOf(mapping, segment);
+      const uint64_t bias = ImpliedBias(mapping, segment);
       best_by_bias[bias] = std::max(best_by_bias[bias], evidence);
     }
     for (const auto& [bias, evidence] : best_by_bias) total_by_bias[bias] += evidence;
     // Any part of the file may be what is left of ld.so's reservation, which settles a tie.
-    if (const uint64_t bias = BiasIfOf(mapping, segments_.front());
+    if (const uint64_t bias = ImpliedBias(mapping, segments_.front());
         best_by_bias.try_emplace(bias).second)
       ++remnants_by_bias[bias];
     if (&mapping == own) own_biases = std::move(best_by_bias);

@@ -211,7 +211,8 @@ FileIdentity Identities::Of(const Mapped& mapped) {
     // A 32-bit process has another vDSO.
     if (recording_.build_ids.empty() && mapped.path == "[vdso]" &&
         mapped.mapping.start.value > UINT32_MAX && IsOfThisKernel()) {
-      identity.build_id = BuildIdOf(OwnVdso());
+      static const std::vector<uint8_t> own_id = BuildIdOf(OwnVdso());
+      identity.build_id = own_id;
     }
     return identity;
   }
