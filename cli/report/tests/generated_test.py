@@ -1,5 +1,6 @@
 """Reports on recordings whose truth is known. None of this needs perf."""
 
+import contextlib
 import os
 import pty
 import struct
@@ -231,7 +232,13 @@ class Forms(ReportTest):
                 child.stdin.close()
                 child.wait()
                 self.assertIn(b"sanesym: reading: ", first)
-                self.assertIn(b"\r\x1b[Ksanesym: 1 sample", shown.read(10_000))
+                # A terminal passes text on in pieces, and ends with an error.
+                os.set_blocking(screen, True)
+                rest = b""
+                with contextlib.suppress(OSError):
+                    while piece := shown.read(10_000):
+                        rest += piece
+                self.assertIn(b"\r\x1b[Ksanesym: 1 sample", rest)
 
 
 class BadInput(ReportTest):
