@@ -13,10 +13,7 @@ cc_library(
 # One program holds every suite, so a *_bench.cc file has no main().
 cc_binary(
     name = "benchmarks",
-    srcs = glob(["*_bench.cc"]) + [
-        "many_rows.h",
-        "rows_input.h",
-    ],
+    srcs = glob(["*_bench.cc"]) + ["rows_input.h"],
     deps = [
         ":support",
         "//api:sanesym",
@@ -32,8 +29,10 @@ cc_binary(
         "//corpus:debug_image",
         "//corpus:jit_history",
         "//corpus:many_functions",
+        "//corpus:many_rows",
         "//corpus/perf:writer",
         "//profile",
+        "//props:symbolized_image",
         "//props/unwind",
     ],
 )

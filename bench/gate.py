@@ -111,7 +111,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("revision", help="for example origin/main")
     parser.add_argument(
-        "--filter", default=r"/(4|10000)(/|$)", help="which benchmarks (default: %(default)s)"
+        "--filter",
+        default=r"/(4|10000)(/|$)|^(Demangle|Unwind)/",
+        help="which benchmarks (default: %(default)s)",
     )
     parser.add_argument("--rounds", type=int, default=9, help="of timing (default: %(default)s)")
     parser.add_argument(

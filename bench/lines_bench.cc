@@ -8,6 +8,7 @@
 #include "bench/support.h"
 #include "core/module/image.h"
 #include "core/module/source_lines.h"
+#include "props/symbolized_image.h"
 
 namespace sanesym::bench {
 namespace {
@@ -37,6 +38,21 @@ void PrepareLines(benchmark::State& state) {
   CountItems(state, kQuestions);
 }
 BENCHMARK(PrepareLines)->Apply(FromThousandToTenMillion);
+
+// Through the symbolizer, in a file that is large enough to be answered unit by unit.
+void FirstBatchOfLines(benchmark::State& state) {
+  const RowsInput& input = GeneratedRows(state);
+  const Buffer bytes = corpus::PaddedToBeLarge(input.bytes);
+  while (state.KeepRunning()) {
+    const props::SymbolizedImage image(Must(Image::FromBytes(bytes)));
+    props::PlainSymbolizer().Symbolize(
+        image.handle(), input.questions, {.lines = true}, [](std::span<const Answer> answers) {
+          Require(!answers.back().frames.empty(), "an address has no line");
+        });
+  }
+  CountItems(state, kQuestions);
+}
+BENCHMARK(FirstBatchOfLines)->Apply(FromThousandToTenMillion);
 
 void PreparedLines(benchmark::State& state) {
   const RowsInput& input = GeneratedRows(state);

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "bench/many_rows.h"
 #include "bench/support.h"
 #include "corpus/debug_image.h"
+#include "corpus/many_rows.h"
 #include "sanesym/sources.h"
 
 namespace sanesym::bench {
@@ -29,8 +29,8 @@ class Libraries {
     std::vector<std::span<const char>> codes;
     for (size_t i = 0; i < kLibraries; ++i) {
       // The cache would take equal files for one.
-      const size_t rows = (100 + i) * kRowsPerFunction;
-      const corpus::Linked linked = Must(LinkWhole(ManyRows(rows)));
+      const size_t rows = (100 + i) * corpus::kRowsPerFunction;
+      const corpus::Linked linked = Must(LinkWhole(corpus::ManyRows(rows)));
       std::string path = folder_ + "/library-XXXXXX";
       const int file = mkstemp(path.data());
       Require(write(file, linked.bytes.data(), linked.bytes.size()) == std::ssize(linked.bytes),
@@ -42,7 +42,7 @@ class Libraries {
       close(file);
       codes.emplace_back(static_cast<const char*>(start) + text.offset.value +
                              (linked.AddressOf(0, 0) - text.address.value),
-                         rows * kRowSize);
+                         rows * corpus::kRowSize);
     }
     std::mt19937_64 random(1);
     while (addresses_.size() < kQuestions) {

@@ -52,6 +52,13 @@ def main() -> None:
                 singles[len(singles) // 2],
             )
             print_race(f"{file.name}: one address, the worst of {len(singles)}", singles[0])
+            last = hex(max(addresses))
+            print_race(
+                f"{file.name}: one address, at the end of the code",
+                race(
+                    {name: [*words, last] for name, words in commands.items()}, None, options.rounds
+                ),
+            )
             stdin = write_addresses(addresses, Path(scratch, "addresses"))
             print_race(f"{file.name}: 100,000 addresses", race(commands, stdin, options.rounds))
 

@@ -1,13 +1,13 @@
-// The image of many_rows.h at a benchmark's size, and random addresses in it.
+// The image of corpus/many_rows.h at a benchmark's size, and random addresses in it.
 #pragma once
 
 #include <random>
 #include <utility>
 #include <vector>
 
-#include "bench/many_rows.h"
 #include "bench/support.h"
 #include "corpus/debug_image.h"
+#include "corpus/many_rows.h"
 
 namespace sanesym::bench {
 
@@ -24,11 +24,11 @@ inline const RowsInput& GeneratedRows(const benchmark::State& state) {
   static RowsInput input;
   const size_t rows = state.range(0);
   if (input.rows == rows) return input;
-  corpus::Linked linked = Must(LinkWhole(ManyRows(rows)));
+  corpus::Linked linked = Must(LinkWhole(corpus::ManyRows(rows)));
   input = {rows, std::move(linked.bytes)};
   std::mt19937_64 random(1);
   while (input.questions.size() < kQuestions) {
-    input.questions.emplace_back(linked.AddressOf(0, random() % (rows * kRowSize)));
+    input.questions.emplace_back(linked.AddressOf(0, random() % (rows * corpus::kRowSize)));
   }
   return input;
 }

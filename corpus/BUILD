@@ -148,6 +148,12 @@ cc_library(
 )
 
 cc_library(
+    name = "many_rows",
+    hdrs = ["many_rows.h"],
+    deps = [":debug_image"],
+)
+
+cc_library(
     name = "jit_history",
     srcs = ["jit_history.cc"],
     hdrs = ["jit_history.h"],

@@ -21,7 +21,8 @@ namespace sanesym::cli {
 namespace {
 
 constexpr size_t kReadBytes = 32 << 10;
-constexpr size_t kLargeBatchBytes = 2 << 20;
+// More addresses than the symbolizer answers at a time, so it can tell a long input from a short.
+constexpr size_t kLargeBatchBytes = 5 << 19;
 constexpr size_t kWorthThreads = 2 << 10;
 
 // Whole lines of the input.

@@ -104,9 +104,11 @@ AbbreviationTable::AbbreviationTable(ByteReader reader, Encoding encoding, Purpo
   constexpr size_t kUsualCount = 256;
   abbreviations_.reserve(kUsualCount);
   steps_.reserve(4 * kUsualCount);
+  StandardForms forms;
+  for (size_t code = 0; code < forms.size(); ++code) forms[code] = DescribeForm(code, encoding);
   for (uint64_t code = reader.Uleb(); code != 0; code = reader.Uleb()) {
     const size_t before = reader.remaining();
-    const Abbreviation abbreviation = Compile(reader, purpose);
+    const Abbreviation abbreviation = Compile(reader, purpose, forms);
     if (!reader.ok() || !budget.Spend(before - reader.remaining())) break;
     if (sparse_.empty() && code == dense_count_ + 1) {
       ++dense_count_;
@@ -120,7 +122,10 @@ AbbreviationTable::AbbreviationTable(ByteReader reader, Encoding encoding, Purpo
   steps_.shrink_to_fit();
 }
 
-Abbreviation AbbreviationTable::Compile(ByteReader& reader, Purpose purpose) {
+Abbreviation AbbreviationTable::Compile(ByteReader& source, Purpose purpose,
+                                        const StandardForms& forms) {
+  // The copy stays in registers.
+  ByteReader reader = source;
   Abbreviation result{.first_step = static_cast<uint32_t>(steps_.size())};
   result.role = RoleOf(reader.Uleb());
   result.has_children = reader.U8() != 0;
@@ -132,7 +137,8 @@ Abbreviation AbbreviationTable::Compile(ByteReader& reader, Purpose purpose) {
     if (attribute == 0 && form_code == 0) break;
     if (count == kMaxDwarfAttributes) reader.Invalidate();
     const uint32_t implicit_value = form_code == kImplicitConstForm ? reader.Sleb() : 0;
-    const Form form = DescribeForm(form_code, encoding_);
+    const Form form =
+        form_code < forms.size() ? forms[form_code] : DescribeForm(form_code, encoding_);
 
     Field field = matters ? FieldOf(attribute) : Field::kIgnored;
     if (purpose == Purpose::kVariables) field = FieldForVariables(attribute);
@@ -156,6 +162,7 @@ Abbreviation AbbreviationTable::Compile(ByteReader& reader, Purpose purpose) {
   }
   if (!is_fixed) result.size = Abbreviation::kVariable;
   result.step_count = steps_.size() - result.first_step;
+  source = reader;
   return result;
 }
 

@@ -161,7 +161,9 @@ class AbbreviationTable {
     if (step.form.width == 0) return {step.form.meaning, step.implicit_value};
     return ReadValue(reader, step.form, encoding_);
   }
-  Abbreviation Compile(ByteReader& reader, Purpose purpose);
+  // By their codes.
+  using StandardForms = std::array<Form, 0x2d>;
+  Abbreviation Compile(ByteReader& source, Purpose purpose, const StandardForms& forms);
   [[nodiscard]] const Abbreviation* FindSparse(uint64_t code) const;
 
   Encoding encoding_;

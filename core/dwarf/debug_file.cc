@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/dwarf/unit.h"
 
@@ -85,10 +86,22 @@ const std::vector<uint64_t>& DebugFile::UnitOffsets() const {
       }
       // Linkers may pad between units with zeros.
       if (length > sizeof(uint32_t)) offsets.push_back(offset);
+      WalkedPast(offset, offset + length);
       offset += length;
     }
     return offsets;
   });
+}
+
+void DebugFile::WalkedPast(uint64_t from, uint64_t to) const {
+  constexpr uint64_t kStride = 16 << 20;
+  const uint64_t begin = from / kStride * kStride, end = to / kStride * kStride;
+  if (begin != end) program_.ReleasePages(Contents(Section::kInfo).subspan(begin, end - begin));
+}
+
+const std::string& DebugFile::KeepPath(std::string path) const {
+  const std::lock_guard lock(paths_mutex_);
+  return *paths_.insert(std::move(path)).first;
 }
 
 const Unit* DebugFile::UnitAt(uint64_t offset) const {

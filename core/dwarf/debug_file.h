@@ -3,6 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "core/base/bytes.h"
@@ -48,6 +51,11 @@ class DebugFile {
   // Null for a damaged unit or a type unit.
   [[nodiscard]] const Unit* UnitAt(uint64_t offset) const;
   [[nodiscard]] const Unit* UnitAround(uint64_t offset) const;
+  // For a walk over the heads of all units, which would leave all of .debug_info mapped.
+  void WalkedPast(uint64_t from, uint64_t to) const;
+
+  // A copy that all units share, and that outlives them.
+  [[nodiscard]] const std::string& KeepPath(std::string path) const;
 
  private:
   [[nodiscard]] Bytes Contents(Section section) const {
@@ -66,6 +74,8 @@ class DebugFile {
   Lazy<std::vector<uint64_t>> unit_offsets_;
   LazyMap<std::unique_ptr<const Unit>> units_;
   Lazy<std::unique_ptr<const DebugFile>> supplement_;
+  mutable std::mutex paths_mutex_;
+  mutable std::unordered_set<std::string> paths_;
 };
 
 }  // namespace sanesym::dwarf

@@ -25,7 +25,8 @@ bool IsAbsolute(std::string_view path) {
 }  // namespace
 
 FileTable::FileTable(const Unit& unit)
-    : compilation_directory_(unit.RawText(unit.root()[Field::kCompDir])) {
+    : debug_file_(&unit.file()),
+      compilation_directory_(unit.RawText(unit.root()[Field::kCompDir])) {
   const Value offset = unit.root()[Field::kStmtList];
   if (!offset) return;
   const ByteReader start = unit.file().ReaderAt(Section::kLine, offset.number);
@@ -88,7 +89,13 @@ bool FileTable::ReadList(ByteReader& reader, const LineHeader& header, const Uni
 
 std::string_view FileTable::Path(uint64_t number) const {
   if (number >= files_.size() || number == kUnknown) return {};
-  return files_[number].path.Get([&] { return Join(files_[number]); });
+  const File& file = files_[number];
+  const std::string* path = __atomic_load_n(&file.path, __ATOMIC_ACQUIRE);
+  if (path == nullptr) {
+    path = &debug_file_->KeepPath(Join(file));
+    __atomic_store_n(&file.path, path, __ATOMIC_RELEASE);
+  }
+  return *path;
 }
 
 SourceFile FileTable::Describe(std::string_view path) const {

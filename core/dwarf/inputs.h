@@ -106,6 +106,8 @@ class Program : public Code {
   // Offers the files that may be the named .dwo file, until one is accepted.
   virtual void OpenSplitFile(std::string_view /*directory*/, std::string_view /*name*/,
                              const SplitFileAcceptor& /*accept*/) const {}
+  // Says that these bytes of a section will not be read again soon.
+  virtual void ReleasePages(Bytes /*part*/) const {}
 };
 
 }  // namespace sanesym::dwarf

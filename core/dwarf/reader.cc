@@ -7,11 +7,10 @@
 #include <utility>
 
 #include "core/base/parallel.h"
-#include "core/dwarf/code_unit.h"
+#include "core/dwarf/code_units.h"
 #include "core/dwarf/debug_file.h"
 #include "core/dwarf/locals.h"
 #include "core/dwarf/query.h"
-#include "core/dwarf/split_units.h"
 #include "core/dwarf/static_variables.h"
 #include "core/dwarf/unit_index.h"
 
@@ -23,8 +22,10 @@ class Reader::State {
       : code_(std::move(code)), file_(sections, program, code_, DebugFile::Kind::kMain) {}
 
   const Program& program() const { return file_.program(); }
+  const CodeUnits& units() const { return units_; }
 
   void Lookup(const Code& code, ElfAddress address, std::vector<Frame>& frames) const {
+    if (units_.is_in_pass()) units_.DropPassed();
     Query query(code, address.value);
     Answer(query, address, frames);
   }
@@ -42,7 +43,7 @@ class Reader::State {
       return StaticVariables(file_.UnitOffsets(), [&](uint64_t offset) {
         const Unit* unit = file_.UnitAt(offset);
         if (unit == nullptr || !unit->is_skeleton()) return unit;
-        const CodeUnit* whole = units_.Get(offset, [&] { return Decode(offset); }).get();
+        const CodeUnit* whole = units_.Kept(offset);
         return whole != nullptr ? &whole->unit() : nullptr;
       });
     });
@@ -128,6 +129,12 @@ class Reader::State {
     return is_new.value_or(false);
   }
 
+  // The offset of the unit that a lookup asks first, or 0.
+  uint64_t FirstUnitAt(ElfAddress address) const {
+    const UnitIndex& index = listed().index.offsets.empty() ? complete().index : listed().index;
+    return index.FirstUnitAt(address.value).value_or(0);
+  }
+
   // Tells the source, once, how much of .debug_info the first addresses need.
   void Prefetch(std::span<const ElfAddress> addresses) const {
     prefetched_.Get([&] {
@@ -165,12 +172,7 @@ class Reader::State {
     const UnitIndex& index = listed().index;
     uint64_t last_unit = 0;
     for (const ElfAddress address : addresses) {
-      uint64_t unit = UINT64_MAX;
-      index.ranges.ForEachAt(address.value, [&](const Interval& range) {
-        unit = index.offsets[range.owner];
-        return false;
-      });
-      last_unit = std::max(last_unit, unit);
+      last_unit = std::max(last_unit, index.FirstUnitAt(address.value).value_or(UINT64_MAX));
       if (last_unit == UINT64_MAX) break;
     }
     uint64_t next_unit = UINT64_MAX;
@@ -181,12 +183,21 @@ class Reader::State {
   }
 
   const CodeUnit* UnitOf(const Directory& directory, const Interval& range) const {
-    return directory.units[range.owner].Get([&]() -> const CodeUnit* {
-      const uint64_t offset = directory.index.offsets[range.owner];
-      directory.is_decoded[range.owner] = true;
+    const uint64_t offset = directory.index.offsets[range.owner];
+    const auto is_paid = [&] {
       const auto pay = [&] { return file_.budget().Spend(file_.UnitBytes(offset).size()); };
-      if (directory.may_overlap && !paid_.Get(offset, pay)) return nullptr;
-      return units_.Get(offset, [&] { return Decode(offset); }).get();
+      return !directory.may_overlap || paid_.Get(offset, pay);
+    };
+    if (units_.is_in_pass()) {
+      // Held() comes first, since a query would take two copies of a unit for rivals.
+      const CodeUnit* unit = units_.Held(offset);
+      const bool is_kept = directory.is_decoded[range.owner].load(std::memory_order_relaxed);
+      if (unit == nullptr && !is_kept && is_paid()) unit = units_.Hold(offset);
+      if (unit != nullptr) return unit;
+    }
+    return directory.units[range.owner].Get([&]() -> const CodeUnit* {
+      directory.is_decoded[range.owner] = true;
+      return is_paid() ? units_.Kept(offset) : nullptr;
     });
   }
 
@@ -205,26 +216,15 @@ class Reader::State {
     });
   }
 
-  std::unique_ptr<const CodeUnit> Decode(uint64_t offset) const {
-    const Unit* unit = file_.UnitAt(offset);
-    if (unit == nullptr || unit->files().empty()) return nullptr;
-    const LineTable& lines =
-        line_tables_.Get(unit->root()[Field::kStmtList].number, [&] { return LineTable(*unit); });
-    if (auto split = split_units_.Open(*unit, lines)) return split;
-    return std::make_unique<CodeUnit>(*unit, nullptr, lines);
-  }
-
   CodeMap code_;
   DebugFile file_;
-  SplitUnits split_units_;
+  CodeUnits units_{file_};
   Lazy<bool> prefetched_;
   Lazy<Directory> listed_;
   Lazy<Directory> complete_;
   mutable std::atomic<bool> has_complete_ = false;
   // Threads that race into one unit pay for it once.
   LazyMap<bool> paid_;
-  LazyMap<LineTable> line_tables_;
-  LazyMap<std::unique_ptr<const CodeUnit>> units_;
   Lazy<StaticVariables> static_variables_;
 };
 
@@ -264,6 +264,10 @@ SourceFile Reader::SourceFileAt(ElfAddress address, std::string_view path) const
   const std::optional<Query> query = state_->Settle(address);
   return query ? query->unit()->unit().files().Describe(path) : SourceFile();
 }
+
+uint64_t Reader::UnitAt(ElfAddress address) const { return state_->FirstUnitAt(address); }
+
+void Reader::Pass(const std::function<void()>& lookups) const { state_->units().Pass(lookups); }
 
 void Reader::Prepare(std::vector<ElfAddress> addresses) const {
   std::erase_if(addresses, [&](ElfAddress address) {

@@ -43,6 +43,11 @@ class Reader {
   // Decodes, on all cores, what looking these addresses up will need.
   void Prepare(std::vector<ElfAddress> addresses) const;
 
+  // Addresses with one number are mostly answered by one unit. Numbers rise through the file.
+  [[nodiscard]] uint64_t UnitAt(ElfAddress address) const;
+  // Runs `lookups`, which should ask unit by unit, and keeps no unit that only they have needed.
+  void Pass(const std::function<void()>& lookups) const;
+
   // Gives, in no order and from all cores, each address where the debug data can make Lookup()
   // answer otherwise than one byte lower. Returns false if the split half of a unit is missing.
   bool FindBoundaries(const std::function<void(std::span<uint64_t>)>& take) const;

@@ -27,6 +27,15 @@ std::vector<Interval> RangesOf(const Unit& unit, uint32_t owner) {
 
 }  // namespace
 
+std::optional<uint64_t> UnitIndex::FirstUnitAt(uint64_t address) const {
+  std::optional<uint64_t> offset;
+  ranges.ForEachAt(address, [&](const Interval& range) {
+    offset = offsets[range.owner];
+    return false;
+  });
+  return offset;
+}
+
 UnitIndex UnitIndex::FromAranges(const DebugFile& file) {
   UnitIndex index;
   std::vector<Interval> ranges;
@@ -58,6 +67,7 @@ UnitIndex UnitIndex::FromUnits(const DebugFile& file) {
   std::vector<std::vector<Interval>> by_unit(index.offsets.size());
   ParallelFor(by_unit.size(), [&](size_t i) {
     if (const Unit* unit = file.UnitAt(index.offsets[i])) by_unit[i] = RangesOf(*unit, i);
+    if (i != 0) file.WalkedPast(index.offsets[i - 1], index.offsets[i]);
   });
   std::vector<Interval> ranges;
   for (const std::vector<Interval>& some : by_unit) {

@@ -132,15 +132,9 @@ bool ElfModule::GainsFromOrder(const Query& query) const {
   return query.lines && WeightOf(image().dwarf_file()) >= kLargeDebugData;
 }
 
-void ElfModule::ReleasePages() const {
-  const OpenedElf* debug = image().dwarf_file();
-  if (debug == nullptr || debug->mapping.is_copy()) return;
-  // Each part of these is read once. Strings are not, since units share them.
-  for (const char* name : {".debug_info", ".debug_abbrev", ".debug_line", ".debug_rnglists"}) {
-    if (const ElfSection* section = debug->elf.FindSection(name))
-      debug->mapping.ReleasePages(section->contents);
-  }
-}
+uint64_t ElfModule::UnitAt(ElfAddress address) const { return state_->lines.UnitAt(address); }
+
+void ElfModule::Pass(const std::function<void()>& lookups) const { state_->lines.Pass(lookups); }
 
 size_t ElfModule::Lookup(std::span<const ElfAddress> addresses, const Query& query,
                          ListArena& lists, std::span<Answer> answers) const {

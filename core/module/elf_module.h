@@ -33,7 +33,8 @@ class ElfModule : public SymbolModule {
 
   void Prepare(std::span<const ElfAddress> addresses, const Query& query) const override;
   [[nodiscard]] bool GainsFromOrder(const Query& query) const override;
-  void ReleasePages() const override;
+  [[nodiscard]] uint64_t UnitAt(ElfAddress address) const override;
+  void Pass(const std::function<void()>& lookups) const override;
   size_t Lookup(std::span<const ElfAddress> addresses, const Query& query, ListArena& lists,
                 std::span<Answer> answers) const override;
   [[nodiscard]] std::vector<std::string> Explain(const Answer& answer, const Query& query,

@@ -66,10 +66,12 @@ class Module {
 
   // Says that these are about to be looked up. Only speed depends on it.
   virtual void Prepare(std::span<const ElfAddress> /*addresses*/, const Query& /*query*/) const {}
-  // Whether lookups read so much that a large batch is best answered in order of address.
+  // Whether lookups read so much that a large batch is best answered unit by unit.
   [[nodiscard]] virtual bool GainsFromOrder(const Query& /*query*/) const { return false; }
-  // Lets the system take back the pages of debug data that lookups have read.
-  virtual void ReleasePages() const {}
+  // A number that the addresses of one unit of debug data share. Only speed depends on it.
+  [[nodiscard]] virtual uint64_t UnitAt(ElfAddress /*address*/) const { return 0; }
+  // Runs `lookups`, which ask unit by unit, and keeps nothing of a unit that only they have needed.
+  virtual void Pass(const std::function<void()>& lookups) const { lookups(); }
   // Fills in the answers from the first on, and gives how many: fewer only if `lists` grew large.
   virtual size_t Lookup(std::span<const ElfAddress> addresses, const Query& query, ListArena& lists,
                         std::span<Answer> answers) const = 0;

@@ -133,6 +133,16 @@ class SourceLines::State final : public dwarf::Program {
     reader_.Prepare(std::move(shifted));
   }
 
+  uint64_t UnitAt(ElfAddress address) const { return reader_.UnitAt(address - shift_); }
+
+  void Pass(const std::function<void()>& lookups) const {
+    reader_.Pass(lookups);
+    // Each part of these is read once. Strings are not, since units share them.
+    for (const char* name : {".debug_info", ".debug_abbrev", ".debug_line", ".debug_rnglists"}) {
+      if (const ElfSection* section = debug_.elf.FindSection(name)) ReleasePages(section->contents);
+    }
+  }
+
   bool FindBoundaries(const std::function<void(std::span<uint64_t>)>& take) const {
     const bool has_all_units = reader_.FindBoundaries([&](std::span<uint64_t> addresses) {
       for (uint64_t& address : addresses) address += shift_;
@@ -180,6 +190,7 @@ class SourceLines::State final : public dwarf::Program {
                      const CompanionFiles::Acceptor& accept) const override {
     companions_.OpenSplitFile(directory, name, accept);
   }
+  void ReleasePages(Bytes part) const override { debug_.mapping.ReleasePages(part); }
   void Note(const std::string& text) const override { findings_.AddDamage(text); }
 
   const Image& image_;
@@ -230,6 +241,14 @@ SourceFile SourceLines::SourceFileAt(ElfAddress address, std::string_view path) 
 
 void SourceLines::Prepare(std::span<const ElfAddress> addresses) const {
   if (state_ != nullptr) state_->Prepare(addresses);
+}
+
+uint64_t SourceLines::UnitAt(ElfAddress address) const {
+  return state_ != nullptr ? state_->UnitAt(address) : 0;
+}
+
+void SourceLines::Pass(const std::function<void()>& lookups) const {
+  state_ != nullptr ? state_->Pass(lookups) : lookups();
 }
 
 bool SourceLines::FindBoundaries(const std::function<void(std::span<uint64_t>)>& take) const {

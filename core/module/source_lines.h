@@ -54,6 +54,10 @@ class SourceLines {
   // Decodes, on all cores, what looking these addresses up will need. Only speed depends on it.
   void Prepare(std::span<const ElfAddress> addresses) const;
 
+  // As Module describes them.
+  [[nodiscard]] uint64_t UnitAt(ElfAddress address) const;
+  void Pass(const std::function<void()>& lookups) const;
+
   // Gives, in no order and from all cores, each address where the frames can differ from those one
   // byte lower, but for the ends of symbols and overlays. Returns false if a file that the debug
   // data names was not found.

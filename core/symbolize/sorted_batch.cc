@@ -23,24 +23,57 @@ SortedBatch::SortedBatch(const Module& module, std::span<const ElfAddress> addre
   module.Prepare(addresses.first(std::min(kSample, addresses.size())), query);
 }
 
-void SortedBatch::AnswerWindow() {
-  std::vector<Question> sorted(std::min(kWindow, rest_.size()));
-  for (uint32_t i = 0; i < sorted.size(); ++i) sorted[i] = {rest_[i].value, i};
-  rest_ = rest_.subspan(sorted.size());
-  SortByStart(std::span(sorted));
+std::vector<size_t> SortedBatch::GroupByUnit(std::vector<Question>& questions) const {
+  SortByStart(std::span(questions));
+  struct Stretch {
+    uint64_t unit;
+    size_t begin, end;
+  };
+  std::vector<Stretch> stretches;
+  for (size_t i = 0; i < questions.size(); ++i) {
+    const uint64_t unit = module_.UnitAt(ElfAddress(questions[i].start));
+    if (stretches.empty() || stretches.back().unit != unit) stretches.push_back({unit, i});
+    stretches.back().end = i + 1;
+  }
+  std::ranges::sort(stretches, {}, [](Stretch each) { return std::pair(each.unit, each.begin); });
 
-  constexpr size_t kLongestRun = 2048, kRunsPerCore = 8;
-  const size_t runs = std::max(sorted.size() / kLongestRun, CoreCount() * kRunsPerCore);
-  // A smaller batch reads little, and the next may well need the same pages.
-  const bool reads_much = sorted.size() >= kWindow / 8;
-  known_.assign(sorted.size(), nullptr);
+  constexpr size_t kUsualRun = 2048, kRunsPerCore = 8;
+  const size_t usual = std::min(kUsualRun, (questions.size() / (CoreCount() * kRunsPerCore)) + 1);
+  std::vector<Question> grouped;
+  grouped.reserve(questions.size());
+  std::vector<size_t> ends{0};
+  uint64_t previous = 0;
+  for (const auto& [unit, begin, end] : stretches) {
+    for (size_t i = begin; i < end; ++i) {
+      // A run ends between units, unless one is so large that threads must share it.
+      const bool is_next_unit = std::exchange(previous, unit) != unit;
+      if (grouped.size() - ends.back() >= (is_next_unit ? usual : 2 * usual))
+        ends.push_back(grouped.size());
+      grouped.push_back(questions[i]);
+    }
+  }
+  ends.push_back(grouped.size());
+  questions = std::move(grouped);
+  return ends;
+}
+
+void SortedBatch::AnswerWindow() {
+  std::vector<Question> questions(std::min(kWindow, rest_.size()));
+  for (uint32_t i = 0; i < questions.size(); ++i) questions[i] = {rest_[i].value, i};
+  // A smaller batch reads little. The next one, like the next window, may well need the same units.
+  const bool is_one_pass = rest_.size() >= kWindow / 8 && rest_.size() <= kWindow && known_.empty();
+  rest_ = rest_.subspan(questions.size());
+  const std::vector<size_t> ends = GroupByUnit(questions);
+
+  known_.assign(questions.size(), nullptr);
   next_ = 0;
-  arenas_ = std::vector<std::deque<ListArena>>(runs);
+  arenas_ = std::vector<std::deque<ListArena>>(ends.size() - 1);
   arena_count_ = 0;
-  ParallelFor(runs, [&](size_t run) {
-    const size_t begin = sorted.size() * run / runs, end = sorted.size() * (run + 1) / runs;
-    AnswerRun(std::span(sorted).subspan(begin, end - begin), arenas_[run]);
-    if (reads_much) module_.ReleasePages();
+  ParallelFor(arenas_.size(), [&](size_t run) {
+    const auto answer = [&] {
+      AnswerRun(std::span(questions).subspan(ends[run], ends[run + 1] - ends[run]), arenas_[run]);
+    };
+    is_one_pass ? module_.Pass(answer) : answer();
   });
 }
 

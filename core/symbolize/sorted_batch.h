@@ -1,6 +1,6 @@
-// Answers a large batch in order of address, on all cores, and hands the answers out in the order
-// of the questions. Each unit of debug data is then decoded and searched while it is in the cache,
-// and is not touched again.
+// Answers a large batch unit by unit, on all cores, and hands the answers out in the order of the
+// questions. Each unit of debug data is then decoded and searched while it is in the cache, and is
+// not touched again.
 #pragma once
 
 #include <atomic>
@@ -35,6 +35,8 @@ class SortedBatch {
     uint32_t position;
   };
 
+  // Gives 0, and then where each run ends. A thread takes one run at a time.
+  std::vector<size_t> GroupByUnit(std::vector<Question>& questions) const;
   void AnswerWindow();
   void AnswerRun(std::span<const Question> run, std::deque<ListArena>& arenas);
 
