@@ -101,6 +101,7 @@ class PackageTest(ScratchTest):
     def test_man_page_and_completion(self):
         page = sh("zcat root/usr/share/man/man1/sanesym.1.gz")
         self.assertRegex(page, r"(?s)\.SS \\&lookup.*\.B \\&\\-\\-no\\-lines\n")
+        self.assertIn("\\-\\-no\\-inline\n\\&Show inlined calls", page)
         script = "root/usr/share/bash-completion/completions/sanesym"
         for words, choices in (
             ("sanesym loo", "lookup"),
