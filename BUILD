@@ -4,11 +4,15 @@ exports_files(
         "bazelw",
         "packages.txt",
     ],
-    visibility = ["//tools:__pkg__"],
+    visibility = [
+        "//docs:__pkg__",
+        "//tools:__pkg__",
+    ],
 )
 
 exports_files([
     "CHANGELOG.md",
+    "LICENSE",
     "README.md",
 ])
 

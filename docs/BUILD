@@ -17,7 +17,11 @@ py_test(
     data = [
         ":docs",
         "//:CHANGELOG.md",
+        "//:LICENSE",
         "//:README.md",
+        "//:packages.txt",
+        "//api:headers",
+        "//third_party:LICENSES.md",
     ],
     deps = ["//cli/testing"],
 )
