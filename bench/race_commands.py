@@ -53,6 +53,11 @@ def table_flags(file: Path) -> list[str]:
     return [] if b" SYMTAB " in sections else ["-D"]
 
 
+def can_read(peer: Command, address: str) -> bool:
+    """Some read only files of the host's byte order."""
+    return subprocess.run([*peer, address], capture_output=True, check=False).returncode == 0
+
+
 def hopeful(peers: Commands, stdin: Path) -> Commands:
     seconds = {name: run_once(command, stdin).seconds for name, command in peers.items()}
     return {name: peers[name] for name in peers if seconds[name] < HOPELESS * min(seconds.values())}
@@ -63,8 +68,9 @@ def contests(
 ) -> Iterator[tuple[str, Commands, Commands, Path | None]]:
     """The work, our commands, the peers' and the standard input."""
     addresses = function_addresses(file, BATCH)
-    ours, peers = lookups(file), lookup_peers(file, options)
     one = hex(addresses[0])
+    ours, peers = lookups(file), lookup_peers(file, options)
+    peers = {name: command for name, command in peers.items() if can_read(command, one)}
     yield (
         "one address",
         {"`lookup`": [*ours["`lookup`"], one], "The C example": [EXAMPLE, file, one]},

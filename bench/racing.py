@@ -66,9 +66,11 @@ def race(
     """The medians, after one round that warms the page cache and measures memory."""
     memory = {name: peak_megabytes(command, stdin) for name, command in commands.items()}
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
+    # Whoever follows a large program finds the processor's caches cold, so the order varies.
+    generator = random.Random(1)
     for _ in range(rounds):
-        for name, command in commands.items():
-            runs[name].append(run_once(command, stdin))
+        for name in generator.sample(list(commands), len(commands)):
+            runs[name].append(run_once(commands[name], stdin))
     return {
         name: Timing(
             statistics.median(t.seconds for t in timings),

@@ -29,9 +29,15 @@ cc_library(
     ],
 )
 
+config_setting(
+    name = "clang",
+    flag_values = {"@bazel_tools//tools/cpp:compiler": "clang"},
+)
+
 cc_binary(
     name = "sanesym",
     srcs = ["main.cc"],
+    additional_linker_inputs = ["startup_order.txt"],
     # Loading shared libraries would take longer than most lookups. Sanitizers need them, though.
     linkopts = select({
         "//:sanitized": [],
@@ -39,6 +45,13 @@ cc_binary(
             "-static-pie",
             "-Wno-unused-command-line-argument",
         ],
+    }) + select({
+        # See tools/order-startup. Only lld takes such a list.
+        ":clang": [
+            "-fuse-ld=lld",
+            "-Wl,--symbol-ordering-file=$(location startup_order.txt),--no-warn-symbol-ordering",
+        ],
+        "//conditions:default": [],
     }),
     visibility = ["//visibility:public"],
     deps = [

@@ -39,7 +39,7 @@ inline DebugModel ManyRows(size_t rows, size_t functions_per_unit = 100) {
 
 // Only a file of this size has its batches answered unit by unit.
 inline Buffer PaddedToBeLarge(Buffer file) {
-  file.resize(std::max<size_t>(file.size(), 8 << 20));
+  file.resize(std::max<size_t>(file.size(), 32 << 20));
   return file;
 }
 

@@ -119,7 +119,7 @@ void LlvmPrinter::PrintVerboseLocation(const Frame& frame, bool is_approximate) 
   if (is_approximate) out_ << "  Approximate: true\n";
 }
 
-void LlvmPrinter::PrintJsonFrame(const Frame& frame, std::string_view context,
+[[gnu::flatten]] void LlvmPrinter::PrintJsonFrame(const Frame& frame, std::string_view context,
                                  bool is_approximate) {
   json_.BeginObject();
   if (is_approximate) json_.Key("Approximate").Bool(true);

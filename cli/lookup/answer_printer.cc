@@ -82,7 +82,7 @@ void AnswerPrinter::PrintJsonList(std::string_view key, std::span<const std::str
   json_.EndList();
 }
 
-void AnswerPrinter::PrintJson(const Answer& answer) {
+[[gnu::flatten]] void AnswerPrinter::PrintJson(const Answer& answer) {
   const bool hit = !answer.name.empty();
   json_.BeginObject();
   if (answer.runtime) json_.Key("runtime_address").Hex(answer.runtime->value);

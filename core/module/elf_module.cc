@@ -128,7 +128,7 @@ void ElfModule::Prepare(std::span<const ElfAddress> addresses, const Query& quer
 
 bool ElfModule::GainsFromOrder(const Query& query) const {
   // Less than this stays in the cache anyway.
-  constexpr uint64_t kLargeDebugData = 8 << 20;
+  constexpr uint64_t kLargeDebugData = 32 << 20;
   return query.lines && WeightOf(image().dwarf_file()) >= kLargeDebugData;
 }
 
