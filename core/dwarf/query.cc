@@ -175,7 +175,9 @@ void Query::Consider(const CodeUnit& unit) {
   // A nested function would have begun a row of its own, unlike the padding after a function.
   bool is_padding = tally.claims == 0;
   lines.sequences().ForEachAt(address_, [&](const Interval& sequence) {
-    is_padding &= outermost.ranges().Holds(sequence.begin + lines.RowAt(sequence, address_).offset);
+    const uint64_t row_start = sequence.begin + lines.RowAt(sequence, address_).offset;
+    // Low addresses may only seem to be in a function, if that was discarded.
+    is_padding &= row_start >= lines.discarded_end() && outermost.ranges().Holds(row_start);
     return is_padding && CountClaim();
   });
   if (!is_padding && !outermost.is_complete()) {
