@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import mmap
 import os
 import re
 import select
@@ -31,8 +32,31 @@ for name, value in runpy.run_path(sys.argv[1]).items():
         for method in unittest.TestLoader().getTestCaseNames(value):
             print(f"{name}.{method}")
 """
-MAX_MEMORY = 4 << 30
+MAX_MEMORY = 3 << 30
 MAX_FILE_SIZE = 1 << 30
+
+
+def memory_by_process(session: int) -> dict[int, int]:
+    """The resident bytes of each process of a session. An rlimit would also count what sanitizers
+    and virtual machines only reserve."""
+    found = {}
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError, IndexError):
+            if os.getsid(pid) == session:
+                pages = Path(f"/proc/{pid}/statm").read_text().split()[1]
+                found[pid] = int(pages) * mmap.PAGESIZE
+    return found
+
+
+def supervise(leader: int, deadline: float) -> None:
+    """Waits until the leader ends or passes a limit, and kills what is left of its session."""
+    with open(os.pidfd_open(leader)) as ended:
+        while not select.select([ended], [], [], 0.25)[0] and time.monotonic() < deadline:
+            if sum(memory_by_process(leader).values()) > MAX_MEMORY:
+                break
+    for pid in memory_by_process(leader):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
 
 @dataclass(frozen=True)
@@ -53,7 +77,7 @@ class Case:
         """It fails if it takes far longer than `usual`. CPU time catches a loop under any load."""
         cpu_seconds = 10 + math.ceil(10 * usual.cpu_seconds) if usual else 600
         seconds = 60 + 20 * usual.seconds if usual else 1800
-        limits = [f"--cpu={cpu_seconds}", f"--data={MAX_MEMORY}", f"--fsize={MAX_FILE_SIZE}"]
+        limits = [f"--cpu={cpu_seconds}", f"--fsize={MAX_FILE_SIZE}"]
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             # Some tests give up their privileges.
             os.chmod(scratch, 0o755)
@@ -68,11 +92,7 @@ class Case:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             ) as process:
-                ended = os.pidfd_open(process.pid)
-                select.select([ended], [], [], seconds)
-                os.close(ended)
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                supervise(process.pid, started + seconds)
                 _, process.returncode, used = os.wait4(process.pid, 0)
         cpu_used = used.ru_utime + used.ru_stime
         return Usage(process.returncode == 0, cpu_used, time.monotonic() - started)
