@@ -52,10 +52,15 @@ cc_library(
 cc_library(
     name = "debug_image",
     srcs = [
+        "debug_entries.cc",
+        "debug_entries.h",
         "debug_generator.cc",
         "debug_image.cc",
+        "debug_lines.cc",
+        "debug_lines.h",
         "debug_sections.cc",
         "debug_sections.h",
+        "dialect.h",
     ],
     hdrs = [
         "debug_image.h",

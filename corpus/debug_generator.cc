@@ -5,6 +5,7 @@
 
 #include "corpus/choices.h"
 #include "corpus/debug_image.h"
+#include "corpus/dialect.h"
 #include "corpus/generator.h"
 
 namespace sanesym::corpus {
@@ -161,5 +162,31 @@ class Generator {
 }  // namespace
 
 DebugModel GenerateDebugModel(Bytes stream) { return Generator(stream).Run(); }
+
+DebugModel WithDialects(DebugModel model, uint64_t seed) {
+  Dialect dialect(NextRandom(seed));
+  for (SourceUnit& unit : model.units) {
+    unit.notation.dialect = NextRandom(seed);
+    unit.header = dialect.Among<HeaderFile>({{"include/", "inline.h", "/src/include/inline.h"},
+                                             {"a:b", "c", "/src/a:b/c"},
+                                             {"abc", "d:", "/src/abc/d:"},
+                                             {"ab/c", "de\\f.h", "/src/ab/c/de\\f.h"},
+                                             {"/", "inline.h", "/inline.h"},
+                                             {"/usr", "sys/inline.h", "/usr/sys/inline.h"},
+                                             {"include", "/usr/inline.h", "/usr/inline.h"},
+                                             {"C:/", "inline.h", "C:/inline.h"},
+                                             {"include", R"(C:\inline.h)", R"(C:\inline.h)"},
+                                             {"include", R"(\\host\a.h)", R"(\\host\a.h)"}});
+    const auto vary = [&](Position& position) {
+      position.discriminator = dialect.Among({0, 0, 1, 2, 0x12345});
+      if (position.column != 0 && dialect.OneIn(8)) position.column = UINT16_MAX;
+    };
+    for (FunctionSource& function : unit.functions) {
+      for (SourceRow& row : function.rows) vary(row.position);
+      for (InlinedCall& call : function.calls) vary(call.site);
+    }
+  }
+  return model;
+}
 
 }  // namespace sanesym::corpus

@@ -72,12 +72,11 @@ std::vector<TrueFrame> FramesOf(const SourceUnit& unit, const FunctionSource& fu
   std::vector<TrueFrame> frames;
   Position position = row.position;
   const auto add = [&](const std::string& name) {
-    frames.push_back(
-        {name,
-         position.file == SourceFile::kOwn
-             ? fmt::format("{}/{}", kSourceDirectory, unit.name)
-             : fmt::format("{}/{}/{}", kSourceDirectory, kHeaderDirectory, kHeaderName),
-         position.line, position.column});
+    frames.push_back({name,
+                      position.file == SourceFile::kOwn
+                          ? fmt::format("{}/{}", kSourceDirectory, unit.name)
+                          : unit.header.path,
+                      position.line, position.column, position.discriminator});
   };
   if (unit.notation.is_lone_skeleton) {
     add("");
@@ -272,10 +271,12 @@ std::string Describe(const DebugModel& model) {
                         model.separation->prelink_shift);
   }
   text += '\n';
-  for (const auto& [name, functions, notation] : model.units) {
+  for (const auto& [name, functions, notation, header] : model.units) {
     text += fmt::format("{}: {}-bit DWARF {}{}{}\n", name, notation.is_64_bit ? 64 : 32,
                         notation.version, notation.always_lists ? ", always range lists" : "",
                         notation.in_aranges ? "" : ", not in .debug_aranges");
+    if (notation.dialect != 0)
+      text += fmt::format("  dialect {:#x}, with {}\n", notation.dialect, header.path);
     for (const FunctionSource& function : functions) text += DescribeFunction(function);
   }
   return text;

@@ -17,6 +17,10 @@ namespace sanesym::corpus {
 // The model that a stream of choices stands for: that of Generate(), with sources added.
 DebugModel GenerateDebugModel(Bytes stream);
 
+// The same program as unusual compilers would describe it: each unit gets a dialect (dialect.h),
+// discriminators, and another way to name its header.
+DebugModel WithDialects(DebugModel model, uint64_t seed);
+
 // One file with code, symbols and debug data, whether or not the model has a separation.
 Result<Linked> LinkWhole(const DebugModel& model);
 
@@ -27,6 +31,7 @@ struct TrueFrame {
   std::string file;
   uint32_t line = 0;
   uint32_t column = 0;
+  uint32_t discriminator = 0;
 };
 
 struct LineProbe {

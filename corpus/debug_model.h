@@ -11,8 +11,7 @@
 
 namespace sanesym::corpus {
 
-inline constexpr std::string_view kSourceDirectory = "/src", kHeaderDirectory = "include",
-                                  kHeaderName = "inline.h";
+inline constexpr std::string_view kSourceDirectory = "/src";
 
 // The values are the files' numbers in a line table.
 enum class SourceFile : uint8_t { kOwn = 1, kHeader };
@@ -21,6 +20,7 @@ struct Position {
   uint32_t line = 0;
   uint16_t column = 0;
   SourceFile file = SourceFile::kOwn;
+  uint32_t discriminator = 0;
 };
 
 // A function's calls are numbered from 1.
@@ -51,6 +51,9 @@ struct FunctionSource {
 };
 
 struct UnitNotation {
+  [[nodiscard]] size_t offset_size() const { return is_64_bit ? 8 : 4; }
+  [[nodiscard]] size_t length_size() const { return is_64_bit ? 12 : 4; }
+
   uint8_t version = 5;
   bool is_64_bit = false;
   // Even code in one piece has a list of ranges, and lists count from a base address.
@@ -58,6 +61,15 @@ struct UnitNotation {
   bool in_aranges = true;
   // The unit's entries are in a .dwo file that is gone. It takes version 5.
   bool is_lone_skeleton = false;
+  // The seed of its Dialect.
+  uint64_t dialect = 0;
+};
+
+// How a line table names the file of the inlined functions, and the path that this stands for.
+struct HeaderFile {
+  std::string directory = "include";
+  std::string name = "inline.h";
+  std::string path = "/src/include/inline.h";
 };
 
 struct SourceUnit {
@@ -65,6 +77,7 @@ struct SourceUnit {
   // At least one.
   std::vector<FunctionSource> functions;
   UnitNotation notation;
+  HeaderFile header;
 };
 
 // What a linker writes for an address in discarded code. In .debug_ranges, where 0 and -1 have a

@@ -8,25 +8,11 @@
 #include <utility>
 
 #include "core/jit/dwarf_encoding.h"
+#include "corpus/debug_entries.h"
+#include "corpus/debug_lines.h"
 
 namespace sanesym::corpus {
 namespace {
-
-constexpr int kLineBase = -5;
-constexpr int kLineRange = 14;
-
-struct Sections {
-  explicit Sections(ElfFormat format)
-      : info(format),
-        abbrev(format),
-        line(format),
-        str(format),
-        ranges(format),
-        rnglists(format),
-        aranges(format) {}
-
-  ByteWriter info, abbrev, line, str, ranges, rnglists, aranges;
-};
 
 // Some bytes of a function, counted from its start.
 struct Piece {
@@ -36,19 +22,29 @@ struct Piece {
 };
 using Pieces = std::vector<Piece>;
 
+// Where the entry of each inlined function lies in .debug_info.
+using Origins = std::map<std::string_view, uint64_t>;
+
+// DW_AT_GNU_discriminator, which elfutils' header lacks.
+constexpr uint16_t kGnuDiscriminator = 0x2136;
+// Of a unit's range lists, after their length.
+constexpr size_t kListsHeaderSize = 8;
+
+bool MayHaveCodeAtTombstone(const Linked& linked) {
+  return linked.model.program.at_top || linked.AddressOf(0, 0) <= 1;
+}
+
 class UnitWriter {
  public:
-  UnitWriter(const DebugModel& model, const SourceUnit& unit, const Linked& linked, Sections& out)
+  UnitWriter(const DebugModel& model, const SourceUnit& unit, const Linked& linked,
+             Origins& origins, DebugSections& out)
       : unit_(unit),
-        notation_(unit.notation),
         tombstone_(model.tombstone),
-        format_(linked.elf.format),
         code_unit_(model.model.program.target.code_unit),
         starts_(StatedStarts(model, unit, linked)),
-        out_(out),
-        body_(format_),
-        entry_(format_),
-        lists_(format_) {}
+        may_lose_parts_(!MayHaveCodeAtTombstone(linked)),
+        origins_(origins),
+        out_(out) {}
 
   void Run() && {
     Pieces code;
@@ -56,24 +52,14 @@ class UnitWriter {
       code.push_back({index, 0, SizeOf(unit_.functions[index])});
     }
     if (notation_.in_aranges) WriteAranges(code);
-    WriteHeaders();
     WriteRoot(code);
     if (!notation_.is_lone_skeleton) WriteChildren(code);
-    out_.abbrev.U8(0);
-    Close(std::move(body_), out_.info);
-    if (notation_.version >= 5) Close(std::move(lists_), out_.rnglists);
-    WriteLineTable();
+    std::move(entries_).Finish();
+    if (notation_.version >= 5) FinishLists();
+    WriteLineTable(unit_, Sequences(), code_unit_, dialect_, out_);
   }
 
  private:
-  [[nodiscard]] size_t offset_size() const { return notation_.is_64_bit ? 8 : 4; }
-  [[nodiscard]] size_t length_size() const { return notation_.is_64_bit ? 12 : 4; }
-
-  void Close(ByteWriter body, ByteWriter& section) const {
-    if (notation_.is_64_bit) section.U32(UINT32_MAX);
-    section.Append(WithLength(format_, std::move(body), offset_size()));
-  }
-
   [[nodiscard]] bool IsTombstone(size_t function) const {
     return !unit_.functions[function].entity && tombstone_ != Tombstone::kOffset;
   }
@@ -91,89 +77,108 @@ class UnitWriter {
   void WriteAranges(const Pieces& code) {
     ByteWriter set(format_);
     set.U16(2);
-    set.Unsigned(out_.info.size(), offset_size());
+    set.Unsigned(out_.info.size(), notation_.offset_size());
     set.U8(format_.address_size());
     set.U8(0);
-    while ((length_size() + set.size()) % (2 * format_.address_size()) != 0) set.U8(0);
+    while ((notation_.length_size() + set.size()) % (2 * format_.address_size()) != 0) set.U8(0);
     for (const Piece& piece : code) {
       set.Word(starts_[piece.function]);
       set.Word(piece.end);
     }
     set.Word(0);
     set.Word(0);
-    Close(std::move(set), out_.aranges);
-  }
-
-  void WriteHeaders() {
-    const uint8_t address_size = format_.address_size();
-    body_.U16(notation_.version);
-    const uint8_t type = notation_.is_lone_skeleton ? DW_UT_skeleton : DW_UT_compile;
-    if (notation_.version >= 5) PutBytes({type, address_size}, body_);
-    body_.Unsigned(out_.abbrev.size(), offset_size());
-    if (notation_.is_lone_skeleton) body_.Unsigned(out_.info.size(), 8);  // Its ID.
-    if (notation_.version < 5) body_.U8(address_size);
-    lists_.U16(notation_.version);
-    PutBytes({address_size, 0, 0, 0, 0, 0}, lists_);  // No segments, and no table of offsets.
-  }
-
-  // Adds an attribute to the entry in hand, and returns where its value goes.
-  ByteWriter& Add(uint8_t attribute, uint8_t form) {
-    shape_.insert(shape_.end(), {attribute, form});
-    return entry_;
-  }
-
-  void AddNumber(uint8_t attribute, uint64_t value) {
-    PutUleb(value, Add(attribute, DW_FORM_udata));
-  }
-
-  void AddOffset(uint8_t attribute, uint64_t offset) {
-    const uint8_t old_form = notation_.is_64_bit ? DW_FORM_data8 : DW_FORM_data4;
-    Add(attribute, notation_.version >= 4 ? uint8_t{DW_FORM_sec_offset} : old_form)
-        .Unsigned(offset, offset_size());
-  }
-
-  void AddText(uint8_t attribute, std::string_view text) {
-    if (notation_.version == 2) return Add(attribute, DW_FORM_string).CString(text);
-    Add(attribute, DW_FORM_strp).Unsigned(out_.str.size(), offset_size());
-    out_.str.CString(text);
+    AppendPart(notation_, format_, std::move(set), out_.aranges);
   }
 
   [[nodiscard]] bool NeedsList(const Pieces& pieces) const {
     return pieces.size() > 1 || notation_.always_lists;
   }
 
-  void AddCode(const Pieces& pieces) {
+  void AddCode(const Pieces& pieces, bool is_call = false) {
     if (NeedsList(pieces)) {
-      return AddOffset(DW_AT_ranges,
-                       notation_.version >= 5 ? WriteList(pieces) : WriteOldList(pieces));
+      const bool has_lost_part = is_call && may_lose_parts_ && dialect_.OneIn(3);
+      return notation_.version >= 5 ? AddList(pieces, has_lost_part)
+                                    : AddOldList(pieces, has_lost_part);
     }
     const auto [function, begin, end] = pieces.front();
-    Add(DW_AT_low_pc, DW_FORM_addr).Word(AddressOf(function, begin));
-    if (notation_.version >= 4) return Add(DW_AT_high_pc, DW_FORM_data4).U32(end - begin);
-    Add(DW_AT_high_pc, DW_FORM_addr).Word(AddressOf(function, end));
+    entries_.AddAddress(DW_AT_low_pc, AddressOf(function, begin));
+    if (notation_.version >= 4 && !dialect_.OneIn(4))
+      return entries_.AddNumber(DW_AT_high_pc, end - begin, /*usually_four_bytes=*/true);
+    entries_.AddAddress(DW_AT_high_pc, AddressOf(function, end));
   }
 
-  uint64_t WriteList(const Pieces& pieces) {
-    const uint64_t offset = out_.rnglists.size() + length_size() + lists_.size();
+  // Part of an inlined call may lie in a section that was discarded. These are its offsets from the
+  // tombstone that the section's address became, and they lead exactly to the live function.
+  [[nodiscard]] std::pair<uint64_t, uint64_t> LostPart(size_t function, uint64_t base) const {
+    const uint64_t begin = (starts_[function] - base) & format_.max_address();
+    return {begin, begin + SizeOf(unit_.functions[function])};
+  }
+
+  void PutListEntry(uint8_t kind, uint8_t kind_with_indexes,
+                    std::initializer_list<uint64_t> addresses) {
+    const bool has_indexes = entries_.has_tables() && dialect_.OneIn(2);
+    lists_.U8(has_indexes ? kind_with_indexes : kind);
+    for (const uint64_t address : addresses)
+      has_indexes ? PutUleb(entries_.IndexOfAddress(address), lists_) : lists_.Word(address);
+  }
+
+  void PutOffsets(std::pair<uint64_t, uint64_t> offsets) {
+    lists_.U8(DW_RLE_offset_pair);
+    PutUleb(offsets.first, lists_);
+    PutUleb(offsets.second, lists_);
+  }
+
+  void AddList(const Pieces& pieces, bool has_lost_part) {
+    if (has_list_table_) {
+      PutUleb(list_offsets_.size(), entries_.Add(DW_AT_ranges, DW_FORM_rnglistx));
+      list_offsets_.push_back(lists_.size());
+    } else {
+      entries_.AddOffset(DW_AT_ranges, ListsStart() + lists_.size());
+    }
+    bool has_units_base = !has_lost_part;
+    if (has_lost_part) {
+      const uint64_t base = dialect_.Among<uint64_t>({0, 1, format_.max_address()});
+      PutListEntry(DW_RLE_base_address, DW_RLE_base_addressx, {base});
+      PutOffsets(LostPart(pieces.front().function, base));
+    }
     for (const auto [function, begin, end] : pieces) {
-      if (notation_.always_lists) {
-        lists_.U8(DW_RLE_base_address);
-        lists_.Word(starts_[function]);
-        lists_.U8(DW_RLE_offset_pair);
-        PutUleb(begin, lists_);
-        PutUleb(end, lists_);
+      const uint64_t first = AddressOf(function, begin), limit = AddressOf(function, end);
+      if (has_units_base && unit_.functions[function].entity && dialect_.OneIn(3)) {
+        PutOffsets({first - base_, limit - base_});
+      } else if (dialect_.OneIn(4)) {
+        PutListEntry(DW_RLE_start_end, DW_RLE_startx_endx, {first, limit});
+      } else if (notation_.always_lists) {
+        PutListEntry(DW_RLE_base_address, DW_RLE_base_addressx, {starts_[function]});
+        PutOffsets({begin, end});
+        has_units_base = false;
       } else {
-        lists_.U8(DW_RLE_start_length);
-        lists_.Word(AddressOf(function, begin));
+        PutListEntry(DW_RLE_start_length, DW_RLE_startx_length, {first});
         PutUleb(end - begin, lists_);
       }
     }
     lists_.U8(DW_RLE_end_of_list);
-    return offset;
   }
 
-  uint64_t WriteOldList(const Pieces& pieces) {
-    const uint64_t offset = out_.ranges.size();
+  [[nodiscard]] uint64_t ListsStart() const {
+    return out_.rnglists.size() + notation_.length_size() + kListsHeaderSize;
+  }
+
+  void FinishLists() {
+    ByteWriter part(format_);
+    part.U16(notation_.version);
+    part.U8(format_.address_size());
+    part.U8(0);  // No segments.
+    part.U32(list_offsets_.size());
+    for (const uint64_t offset : list_offsets_) {
+      part.Unsigned(list_offsets_.size() * notation_.offset_size() + offset,
+                    notation_.offset_size());
+    }
+    part.Append(std::move(lists_).Finish());
+    AppendPart(notation_, format_, std::move(part), out_.rnglists);
+  }
+
+  void AddOldList(const Pieces& pieces, bool has_lost_part) {
+    entries_.AddOffset(DW_AT_ranges, out_.ranges.size());
     const auto put_pair = [&](uint64_t first, uint64_t second) {
       out_.ranges.Word(first);
       out_.ranges.Word(second);
@@ -187,60 +192,93 @@ class UnitWriter {
                  OldListAddressOf(function, end) - base_);
       }
     }
-    put_pair(0, 0);
-    return offset;
-  }
-
-  void FinishEntry(uint8_t tag, bool has_children) {
-    shape_.insert(shape_.begin(), {tag, static_cast<uint8_t>(has_children)});
-    const auto [known, is_new] = abbreviations_.try_emplace(shape_, abbreviations_.size() + 1);
-    if (is_new) {
-      PutUleb(known->second, out_.abbrev);
-      out_.abbrev.Append(shape_);
-      out_.abbrev.U16(0);
+    if (has_lost_part) {
+      const auto [begin, end] = LostPart(pieces.front().function, 1);
+      put_pair(UINT64_MAX, 1);
+      put_pair(begin, end);
     }
-    shape_.clear();
-    PutUleb(known->second, body_);
-    body_.Append(std::exchange(entry_, ByteWriter(format_)).Finish());
+    put_pair(0, 0);
   }
 
   void WriteRoot(const Pieces& code) {
-    AddText(DW_AT_name, unit_.name);
-    AddText(DW_AT_comp_dir, kSourceDirectory);
-    AddNumber(DW_AT_language, DW_LANG_C89);
-    AddOffset(DW_AT_stmt_list, out_.line.size());
+    entries_.AddText(DW_AT_name, unit_.name);
+    entries_.AddText(DW_AT_comp_dir, kSourceDirectory);
+    entries_.AddNumber(DW_AT_language, DW_LANG_C89);
+    entries_.AddOffset(DW_AT_stmt_list, out_.line.size());
     if (NeedsList(code)) {
-      Add(DW_AT_low_pc, DW_FORM_addr).Word(0);
+      entries_.AddAddress(DW_AT_low_pc, 0);
     } else if (unit_.functions.front().entity) {
       base_ = starts_.front();
     }
     AddCode(code);
-    if (notation_.is_lone_skeleton) return FinishEntry(DW_TAG_skeleton_unit, false);
-    FinishEntry(DW_TAG_compile_unit, true);
+    entries_.AddTableBases();
+    if (has_list_table_) entries_.AddOffset(DW_AT_rnglists_base, ListsStart());
+    if (notation_.is_lone_skeleton) return entries_.Leaf(DW_TAG_skeleton_unit);
+    entries_.Open(DW_TAG_compile_unit);
   }
 
-  void WriteChildren(const Pieces& code) {
+  void WriteChildren(std::span<const Piece> code) {
+    // Otherwise it refers to the entries of earlier units, as after link-time optimisation.
+    if (!dialect_.OneIn(3)) origins_.clear();
     for (const FunctionSource& function : unit_.functions) {
-      for (const InlinedCall& call : function.calls) WriteOrigin(call.callee);
+      for (const InlinedCall& call : function.calls) {
+        if (!origins_.contains(call.callee)) origins_[call.callee] = WriteOrigin(call.callee);
+      }
     }
-    for (const Piece& function : code) WriteFunction(function);
-    body_.U8(0);
+    while (!code.empty()) {
+      const bool in_namespace = dialect_.OneIn(4);
+      if (in_namespace) entries_.Open(DW_TAG_namespace);
+      WriteFunction(code);
+      if (in_namespace) entries_.Close();
+    }
+    entries_.Close();
   }
 
-  void WriteOrigin(std::string_view callee) {
-    if (!origins_.try_emplace(callee, length_size() + body_.size()).second) return;
-    AddText(DW_AT_name, callee);
-    AddNumber(DW_AT_inline, DW_INL_inlined);
-    FinishEntry(DW_TAG_subprogram, false);
+  // Returns the entry's position.
+  uint64_t WriteOrigin(std::string_view name) {
+    const bool is_member = dialect_.OneIn(3);
+    if (is_member) entries_.Open(DW_TAG_structure_type);
+    uint64_t position = entries_.position();
+    const uint16_t attribute =
+        dialect_.Among({DW_AT_name, DW_AT_linkage_name, DW_AT_name, DW_AT_MIPS_linkage_name});
+    if (attribute != DW_AT_name) entries_.AddText(DW_AT_name, "source_name");
+    entries_.AddText(attribute, name);
+    if (is_member) {
+      entries_.Add(DW_AT_declaration, DW_FORM_flag).U8(1);
+      entries_.Leaf(DW_TAG_subprogram);
+      entries_.Close();
+      entries_.AddReference(DW_AT_specification, std::exchange(position, entries_.position()));
+    }
+    entries_.AddNumber(DW_AT_inline, DW_INL_inlined);
+    entries_.Leaf(DW_TAG_subprogram);
+    return position;
   }
 
-  void WriteFunction(const Piece& whole) {
+  // Takes the first function, and may take the next as one that is declared inside it.
+  void WriteFunction(std::span<const Piece>& code) {
+    const Piece whole = code.front();
+    code = code.subspan(1);
     const FunctionSource& function = unit_.functions[whole.function];
-    AddText(DW_AT_name, function.name);
-    AddNumber(DW_AT_decl_file, std::to_underlying(function.rows.front().position.file));
-    AddNumber(DW_AT_decl_line, function.rows.front().position.line);
+    const uint64_t origin = entries_.position();
+    const Position declared = function.rows.front().position;
+    entries_.AddText(DW_AT_name, function.name);
+    entries_.AddNumber(DW_AT_decl_file, std::to_underlying(declared.file));
+    entries_.AddNumber(DW_AT_decl_line, declared.line);
+    if (dialect_.OneIn(4)) {
+      entries_.Leaf(DW_TAG_subprogram);
+      entries_.AddReference(DW_AT_abstract_origin, origin);
+    }
     AddCode({whole});
-    WriteWithCalls(DW_TAG_subprogram, whole.function, kNoCall);
+    const bool is_open = WriteCalls(DW_TAG_subprogram, whole.function, kNoCall);
+    if (!is_open) return;
+    if (!code.empty() && dialect_.OneIn(2)) {
+      // A nested function, or a member of a local class.
+      const bool is_member = dialect_.OneIn(2);
+      if (is_member) entries_.Open(DW_TAG_class_type);
+      WriteFunction(code);
+      if (is_member) entries_.Close();
+    }
+    entries_.Close();
   }
 
   // The code of a call, with that of the calls inside it.
@@ -260,122 +298,70 @@ class UnitWriter {
     return pieces;
   }
 
-  // Finishes the entry in hand, with the calls that it makes as its children.
-  void WriteWithCalls(uint8_t tag, size_t function, uint8_t caller) {
+  // Finishes the entry in hand, with the calls that it makes as its children. Returns whether it is
+  // open.
+  bool WriteCalls(uint8_t tag, size_t function, uint8_t caller) {
     const std::vector<InlinedCall>& calls = unit_.functions[function].calls;
-    bool has_children = false;
+    bool is_open = dialect_.OneIn(2);
+    if (is_open) {
+      entries_.Open(tag);
+      entries_.AddText(DW_AT_name, "local");
+      entries_.Leaf(DW_TAG_variable);
+    }
     for (size_t number = 1; number <= calls.size(); ++number) {
       const InlinedCall& call = calls[number - 1];
       const Pieces pieces = call.caller == caller ? PiecesOf(function, number) : Pieces();
       if (pieces.empty()) continue;
-      if (!std::exchange(has_children, true)) FinishEntry(tag, true);
-      Add(DW_AT_abstract_origin, DW_FORM_ref4).U32(origins_.at(call.callee));
-      AddCode(pieces);
-      AddNumber(DW_AT_call_file, std::to_underlying(call.site.file));
-      AddNumber(DW_AT_call_line, call.site.line);
-      AddNumber(DW_AT_call_column, call.site.column);
-      WriteWithCalls(DW_TAG_inlined_subroutine, function, number);
+      if (!std::exchange(is_open, true)) entries_.Open(tag);
+      const uint8_t block = dialect_.Among<uint8_t>(
+          {0, 0, DW_TAG_lexical_block, DW_TAG_try_block, DW_TAG_catch_block});
+      if (block != 0) entries_.Open(block);
+      entries_.AddReference(DW_AT_abstract_origin, origins_.at(call.callee));
+      AddCode(pieces, /*is_call=*/true);
+      entries_.AddNumber(DW_AT_call_file, std::to_underlying(call.site.file));
+      entries_.AddNumber(DW_AT_call_line, call.site.line);
+      entries_.AddNumber(DW_AT_call_column, call.site.column);
+      if (call.site.discriminator != 0)
+        entries_.AddNumber(kGnuDiscriminator, call.site.discriminator);
+      if (WriteCalls(DW_TAG_inlined_subroutine, function, number)) entries_.Close();
+      if (block != 0) entries_.Close();
     }
-    has_children ? body_.U8(0) : FinishEntry(tag, false);
+    if (!is_open) entries_.Leaf(tag);
+    return is_open;
   }
 
-  // DWARF 5 also lists the compilation directory and the unit's file, as number 0.
-  void PutFiles(ByteWriter& out) const {
-    const bool has_formats = notation_.version >= 5;
-    if (has_formats) {
-      PutBytes({1, DW_LNCT_path, DW_FORM_string, 2}, out);
-      out.CString(kSourceDirectory);
-    }
-    out.CString(kHeaderDirectory);
-    const auto put_file = [&](std::string_view name, uint8_t directory) {
-      out.CString(name);
-      out.U8(directory);
-      if (!has_formats) out.U16(0);  // No time or size.
-    };
-    if (has_formats) {
-      PutBytes({2, DW_LNCT_path, DW_FORM_string, DW_LNCT_directory_index, DW_FORM_udata, 3}, out);
-      put_file(unit_.name, 0);
-    } else {
-      out.U8(0);
-    }
-    put_file(unit_.name, 0);
-    put_file(kHeaderName, 1);
-    if (!has_formats) out.U8(0);
-  }
-
-  static void PutRow(Position from, Position to, uint64_t instructions, ByteWriter& out) {
-    if (to.file != from.file) PutBytes({DW_LNS_set_file, std::to_underlying(to.file)}, out);
-    if (to.column != from.column) {
-      out.U8(DW_LNS_set_column);
-      PutUleb(to.column, out);
-    }
-    int64_t lines = int64_t{to.line} - from.line;
-    if (lines < kLineBase || lines >= kLineBase + kLineRange) {
-      out.U8(DW_LNS_advance_line);
-      PutSleb(std::exchange(lines, 0), out);
-    }
-    const uint64_t opcode = kFirstSpecialOpcode + lines - kLineBase;
-    if (opcode + instructions * kLineRange > UINT8_MAX) {
-      out.U8(DW_LNS_advance_pc);
-      PutUleb(std::exchange(instructions, 0), out);
-    }
-    out.U8(opcode + instructions * kLineRange);
-  }
-
-  void PutSequence(uint64_t start, std::span<const SourceRow> rows, ByteWriter& out) const {
-    PutSetAddress(format_, start, out);
-    SourceRow last{.position = {.line = 1}};
-    for (const SourceRow& row : rows) {
-      PutRow(last.position, row.position, last.size / code_unit_, out);
-      last = row;
-    }
-    out.U8(DW_LNS_advance_pc);
-    PutUleb(last.size / code_unit_, out);
-    PutBytes({0, 1, DW_LNE_end_sequence}, out);
-  }
-
-  void WriteLineTable() {
-    ByteWriter header(format_);
-    header.U8(code_unit_);
-    if (notation_.version >= 4) header.U8(1);  // One operation to an instruction.
-    PutBytes({1, static_cast<uint8_t>(kLineBase), kLineRange}, header);
-    PutStandardOpcodes(header);
-    PutFiles(header);
-
-    ByteWriter table(format_);
-    table.U16(notation_.version);
-    if (notation_.version >= 5) PutBytes({static_cast<uint8_t>(format_.address_size()), 0}, table);
-    table.Append(WithLength(format_, std::move(header), offset_size()));
+  [[nodiscard]] std::vector<LineSequence> Sequences() const {
+    std::vector<LineSequence> sequences;
     // Functions that keep their offsets shared a section, and so a sequence.
-    std::vector<SourceRow> shared;
+    LineSequence shared;
     for (size_t index = 0; index < starts_.size(); ++index) {
       const FunctionSource& function = unit_.functions[index];
       if (function.entity || IsTombstone(index)) {
-        PutSequence(starts_[index], function.rows, table);
+        sequences.push_back({starts_[index], function.rows, function.entity.has_value()});
       } else {
-        shared.insert(shared.end(), function.rows.begin(), function.rows.end());
+        shared.rows.insert(shared.rows.end(), function.rows.begin(), function.rows.end());
       }
     }
-    if (!shared.empty()) PutSequence(0, shared, table);
-    Close(std::move(table), out_.line);
+    if (!shared.rows.empty()) sequences.push_back(std::move(shared));
+    return sequences;
   }
 
   const SourceUnit& unit_;
-  UnitNotation notation_;
+  const UnitNotation& notation_ = unit_.notation;
   Tombstone tombstone_;
-  ElfFormat format_;
   uint8_t code_unit_;
   std::vector<uint64_t> starts_;
-  Sections& out_;
-  ByteWriter body_;
-  // The entry in hand: its values, and its attributes with their forms.
-  ByteWriter entry_;
-  Buffer shape_;
-  ByteWriter lists_;
-  // What the pairs in .debug_ranges count from.
+  bool may_lose_parts_;
+  Origins& origins_;
+  DebugSections& out_;
+  ElfFormat format_ = out_.format;
+  Dialect dialect_{notation_.dialect};
+  EntryWriter entries_{notation_, dialect_, out_};
+  bool has_list_table_ = notation_.version >= 5 && dialect_.OneIn(2);
+  ByteWriter lists_{format_};
+  std::vector<uint64_t> list_offsets_;
+  // What the offsets in a range list count from, until it names another address.
   uint64_t base_ = 0;
-  std::map<Buffer, uint64_t> abbreviations_;
-  std::map<std::string_view, uint64_t> origins_;
 };
 
 }  // namespace
@@ -405,8 +391,9 @@ std::vector<uint64_t> StatedStarts(const DebugModel& model, const SourceUnit& un
 }
 
 std::vector<OutputSection> DebugSectionsOf(const DebugModel& model, const Linked& linked) {
-  Sections out(linked.elf.format);
-  for (const SourceUnit& unit : model.units) UnitWriter(model, unit, linked, out).Run();
+  DebugSections out{linked.elf.format};
+  Origins origins;
+  for (const SourceUnit& unit : model.units) UnitWriter(model, unit, linked, origins, out).Run();
   std::vector<OutputSection> sections;
   for (const auto& [name, writer] : {std::pair(".debug_aranges", &out.aranges),
                                      {".debug_info", &out.info},
@@ -414,7 +401,10 @@ std::vector<OutputSection> DebugSectionsOf(const DebugModel& model, const Linked
                                      {".debug_line", &out.line},
                                      {".debug_str", &out.str},
                                      {".debug_ranges", &out.ranges},
-                                     {".debug_rnglists", &out.rnglists}}) {
+                                     {".debug_rnglists", &out.rnglists},
+                                     {".debug_line_str", &out.line_str},
+                                     {".debug_str_offsets", &out.str_offsets},
+                                     {".debug_addr", &out.addr}}) {
     if (writer->size() == 0) continue;
     sections.push_back({.name = name, .contents = std::move(*writer).Finish()});
   }

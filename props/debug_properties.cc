@@ -23,8 +23,8 @@ using corpus::TrueFrame;
 
 std::string Show(std::span<const TrueFrame> frames) {
   std::string text = frames.empty() ? "nothing" : "";
-  for (const auto& [function, file, line, column] : frames) {
-    text += fmt::format("[{} {}:{}:{}]", function, file, line, column);
+  for (const auto& [function, file, line, column, discriminator] : frames) {
+    text += fmt::format("[{} {}:{}:{} ({})]", function, file, line, column, discriminator);
   }
   return text;
 }
@@ -35,8 +35,8 @@ std::vector<TrueFrame> FramesAt(const SourceLines& lines, ElfAddress address) {
   std::vector<TrueFrame> frames;
   frames.reserve(found.size());
   for (const Frame& frame : found) {
-    frames.push_back(
-        {std::string(frame.function), std::string(frame.file), frame.line, frame.column});
+    frames.push_back({std::string(frame.function), std::string(frame.file), frame.line,
+                      frame.column, frame.discriminator});
   }
   return frames;
 }
@@ -119,6 +119,15 @@ Failure CheckLoneSkeletons(corpus::DebugModel model) {
   return CheckFrames(*image, sample->probes, 0);
 }
 
+Failure CheckDialects(const ImageWithLines& plain) {
+  const Result<ImageWithLines> sample =
+      MakeImageWithLines(WithDialects(plain.model, plain.whole.bytes.size()));
+  if (!sample) return sample.error().message;
+  const Result<Image> image = Image::FromBytes(sample->whole.bytes);
+  if (!image) return image.error().message;
+  return CheckFrames(*image, sample->probes, 0);
+}
+
 // Opens the stripped file on a system that has `debug` where its debug file belongs.
 Result<Image> OpenWith(const corpus::DebugPair& pair, Bytes debug, const std::string& root) {
   const std::string directory = root + '/' + pair.directory;
@@ -175,6 +184,7 @@ Failure CheckImageWithLines(const ImageWithLines& image, const std::string& scra
   if (Failure failure = CheckFrames(*whole, image.probes, 0)) return failure;
   if (Failure failure = Named("debug-damage", CheckDamage(image, *whole))) return failure;
   if (Failure failure = Named("missing-dwo", CheckLoneSkeletons(image.model))) return failure;
+  if (Failure failure = Named("dialects", CheckDialects(image))) return failure;
   if (!image.model.separation) return std::nullopt;
   return CheckPair(image, *image.model.separation, *whole, scratch);
 }

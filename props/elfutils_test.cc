@@ -174,8 +174,9 @@ TEST(Elfutils, ReadsGeneratedImagesAsWeDo) {
     std::erase_if(model.units, [](const auto& unit) { return unit.functions.empty(); });
     const corpus::Program& program = model.model.program;
     // The two highest addresses mark discarded code.
-    Compare(corpus::LinkWhole(model).value().bytes,
-            program.at_top ? Rows::kSomeMayBeDiscarded : Rows::kAllLive, compared);
+    const Rows rows = program.at_top ? Rows::kSomeMayBeDiscarded : Rows::kAllLive;
+    Compare(corpus::LinkWhole(model).value().bytes, rows, compared);
+    Compare(corpus::LinkWhole(WithDialects(model, seed)).value().bytes, rows, compared);
   }
   EXPECT_GT(std::min({compared.sections, compared.segments, compared.symbols, compared.rows}),
             1000U);

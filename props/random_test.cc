@@ -226,7 +226,8 @@ TEST(Random, AddressSpaces) {
     const corpus::Model model = corpus::Generate(stream);
     const corpus::Linked linked = Link(model).value();
     Failure failure;
-    for (const auto check : {CheckLoads, CheckLoadFromArchive, CheckMovedCode}) {
+    for (const auto check :
+         {CheckLoads, CheckLoadFromArchive, CheckMovedCode, CheckCodeOverZeros}) {
       if (!failure) failure = check(linked);
     }
     return failure ? "loads: " + *failure + '\n' + Describe(model) : Failure();

@@ -13,6 +13,44 @@ constexpr uint64_t kJitBytes = 0x10000;
 constexpr uint64_t kDumpMapping = 0x3000'0000'0000;
 constexpr uint64_t kKernelCodeStart = 0xffff'ffff'c000'0000;
 constexpr uint32_t kKernelCodeBytes = 0x100;
+constexpr uint64_t kSmallPage = 0x1000;
+
+Buffer BuildIdOf(const Linked& linked) {
+  constexpr size_t kNoteHeaderSize = 16;
+  const Buffer& note = linked.elf.sections[linked.IndexOf(".note.gnu.build-id")].contents;
+  return {note.begin() + kNoteHeaderSize, note.end()};
+}
+
+Buffer Another(Buffer build_id) {
+  build_id.back() ^= 1;
+  return build_id;
+}
+
+// The mapping of the code as it was before the rebuild. An odd count of pages shows their size.
+Mapping BeforeRebuild(Mapping mapping, const Segment& code, Machine::Rebuild rebuild) {
+  const uint64_t to_last_page = (code.offset + (code.file_size - 1) - mapping.offset) & -kSmallPage;
+  if (rebuild == Machine::Rebuild::kMoreCode)
+    mapping.size = (to_last_page + 2 * kSmallPage) | kSmallPage;
+  if (rebuild == Machine::Rebuild::kLessCode) mapping.size = to_last_page;
+  return mapping;
+}
+
+const Segment& FirstCode(const Linked& linked) {
+  return *std::ranges::find(linked.segments, true, &Segment::executable);
+}
+
+uint64_t ContextOf(const Machine::Spot& spot) {
+  switch (spot.foreign_mode) {
+    case PERF_RECORD_MISC_HYPERVISOR:
+      return PERF_CONTEXT_HV;
+    case PERF_RECORD_MISC_GUEST_KERNEL:
+      return spot.in_kernel ? PERF_CONTEXT_GUEST_KERNEL : PERF_CONTEXT_GUEST;
+    case PERF_RECORD_MISC_GUEST_USER:
+      return PERF_CONTEXT_GUEST_USER;
+    default:
+      return spot.in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+  }
+}
 
 }  // namespace
 
@@ -36,14 +74,48 @@ void Machine::Record(std::string_view story, Write write) {
   buffers_[cpu_].push_back({origin, std::move(write)});
 }
 
-const Machine::Image& Machine::Install(Linked linked) {
+const Machine::Image& Machine::Install(Linked linked, Identity identity) {
   Image image{fmt::format("/image{}", images_.size()), std::move(linked)};
   for (Probe& probe : Probes(image.linked)) {
     const bool is_code = probe.in_file && image.linked.SegmentAt(probe.address.value)->executable;
     if (is_code != session_.data) image.probes.push_back(std::move(probe));
   }
+  using enum Identity;
+  const Buffer id = BuildIdOf(image.linked);
+  if (identity == kInMappings) image.build_id = id;
+  if (identity == kAfterNamesake) writer_.BuildId(image.path, Another(id));
+  if (identity == kInHeader || identity == kAfterNamesake || identity == kBeforeNamesake)
+    writer_.BuildId(image.path, id);
+  if (identity == kBeforeNamesake) writer_.BuildId(image.path, Another(id));
+  if (identity == kOnlyOfGuest)
+    writer_.BuildId(image.path, Another(id), PERF_RECORD_MISC_GUEST_USER);
   session_.files[image.path] = image.linked.bytes;
   return images_[image.path] = std::move(image);
+}
+
+const Machine::Image* Machine::InstallRebuilt(const Linked& linked, Rebuild rebuild,
+                                              bool id_in_mappings) {
+  Image& image = images_.at(Install(linked).path);
+  image.rebuild = rebuild;
+  // Only the file would tell that anonymous memory is its .bss.
+  std::erase_if(image.probes, [](const Probe& probe) { return !probe.in_file; });
+  if (rebuild == Rebuild::kOtherBuildId) {
+    const Buffer id = Another(BuildIdOf(linked));
+    if (id_in_mappings) image.build_id = id;
+    // perf reads the header's ID later, and may then get the new file's.
+    writer_.BuildId(image.path, id_in_mappings ? BuildIdOf(linked) : id);
+    return &image;
+  }
+  if (session_.data || std::ranges::count(linked.segments, true, &Segment::executable) != 1)
+    return nullptr;
+  const Segment& code = FirstCode(linked);
+  // A longer first mapping looks like the room that ld.so reserves.
+  if (rebuild == Rebuild::kMoreCode && &code == linked.segments.data()) return nullptr;
+  const Mapping ran = BeforeRebuild(
+      {.offset = FileOffset(code.offset.value & -linked.model.program.page_size)}, code, rebuild);
+  std::erase_if(image.probes,
+                [&](const Probe& probe) { return probe.offset - ran.offset >= ran.size; });
+  return image.probes.empty() ? nullptr : &image;
 }
 
 void Machine::Exec() {
@@ -86,11 +158,13 @@ void Machine::Map(size_t slot, const Image& image, Loader loader, LoadBias bias)
     if (!mapping.executable && !session_.data) return;
     Record(fmt::format("map {} {:#x}+{:#x} from {:#x}", path, mapping.start.value, mapping.size,
                        mapping.offset.value),
-           [=](auto& out, Origin at) { out.Map(at, mapping, {path}); });
+           [mapping, file = RecordedFile{path, path == image.path ? image.build_id : Buffer()}](
+               auto& out, Origin at) { out.Map(at, mapping, file); });
   };
   const Linked& linked = image.linked;
   // Only ld.so maps an image where another lay.
-  if (process().images.contains(slot)) loader = Loader::kLdSoCalls;
+  if (process().images.contains(slot) && image.rebuild == Rebuild::kNone)
+    loader = Loader::kLdSoCalls;
   process().images[slot] = {&image, bias};
   if (!linked.model.notation.has_program_headers()) {
     for (const Segment& code : linked.segments)
@@ -98,7 +172,9 @@ void Machine::Map(size_t slot, const Image& image, Loader loader, LoadBias bias)
     return;
   }
   const uint64_t page = linked.model.program.page_size;
-  for (const Mapping& mapping : Load(linked, loader, page, bias)) map(mapping, image.path);
+  for (const Mapping& mapping : Load(linked, loader, page, bias))
+    map(mapping.executable ? BeforeRebuild(mapping, FirstCode(linked), image.rebuild) : mapping,
+        image.path);
   for (const Segment& segment : linked.segments) {
     const auto end_of_page = [&](uint64_t size) {
       return RuntimeAddress((bias.ToRuntime(segment.address).value + size + page - 1) & -page);
@@ -107,6 +183,17 @@ void Machine::Map(size_t slot, const Image& image, Loader loader, LoadBias bias)
     const RuntimeAddress tail =
         has_file_page ? end_of_page(segment.file_size) : end_of_page(1) - page;
     if (const uint64_t size = end_of_page(segment.memory_size) - tail) map({tail, size}, "//anon");
+  }
+}
+
+void Machine::MapInGuest(const Image& image, LoadBias bias) {
+  const Linked& linked = image.linked;
+  for (const Mapping& mapping :
+       Load(linked, Loader::kKernel, linked.model.program.page_size, bias)) {
+    Record("map in a guest", [mapping, path = image.path](auto& out, Origin at) {
+      at.foreign_mode = PERF_RECORD_MISC_GUEST_USER;
+      out.Map(at, mapping, {path});
+    });
   }
 }
 
@@ -164,7 +251,9 @@ std::optional<Machine::Spot> Machine::InImage(size_t slot, size_t probe) const {
   if (found == process().images.end() || found->second.image->probes.empty()) return std::nullopt;
   const auto& [image, bias] = found->second;
   const Probe& truth = image->probes[probe % image->probes.size()];
-  return Spot{bias.ToRuntime(truth.address).value, {image->path, truth}};
+  return Spot{
+      bias.ToRuntime(truth.address).value,
+      {image->path, image->rebuild == Rebuild::kNone ? std::optional(truth) : std::nullopt}};
 }
 
 std::optional<Machine::Spot> Machine::InJitCode(size_t slot, uint64_t offset) const {
@@ -198,18 +287,23 @@ void Machine::Sample(const std::vector<Spot>& stack, uint64_t period) {
   std::string story = "sample";
   for (const Spot& spot : stack) {
     const bool is_interrupted = &spot == stack.data() || spot.in_kernel != (&spot)[-1].in_kernel;
-    if (is_interrupted)
-      sample.chain.push_back(spot.in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
+    if (is_interrupted) sample.chain.push_back(ContextOf(spot));
     sample.chain.push_back(spot.address + (is_interrupted ? 0 : 1));
     if (truth.stack.empty() || (has(PERF_SAMPLE_CALLCHAIN) && !session_.data))
       truth.stack.push_back(spot.truth);
     story += fmt::format(" {:#x}", spot.address);
   }
   session_.samples.push_back(std::move(truth));
-  Record(story, [sample, in_kernel = stack.front().in_kernel](auto& out, Origin at) {
-    at.in_kernel = in_kernel;
+  Record(story, [sample, leaf = stack.front()](auto& out, Origin at) {
+    at.in_kernel = leaf.in_kernel;
+    at.foreign_mode = leaf.foreign_mode;
     out.Sample(at, sample);
   });
+}
+
+void Machine::SampleForeign(std::vector<Spot> stack, uint16_t mode) {
+  for (Spot& spot : stack) spot = {spot.address, {}, spot.in_kernel, mode};
+  Sample(stack, 1);
 }
 
 void Machine::Round(size_t late) {

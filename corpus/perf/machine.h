@@ -21,11 +21,28 @@ class Machine {
   static constexpr uint64_t kJitFunctionBytes = 0x100;
   static constexpr uint64_t kJitLineBytes = 0x20;
 
+  // How a recording tells which file ran.
+  enum class Identity : uint8_t {
+    kUntold,
+    kInHeader,
+    kInMappings,
+    // The header also has the ID of a container's file of the same path, before or after.
+    kAfterNamesake,
+    kBeforeNamesake,
+    // The header has only the ID of a guest's file of the same path.
+    kOnlyOfGuest,
+  };
+  // How the file that ran differs from the one that lies at its path afterwards.
+  enum class Rebuild : uint8_t { kNone, kOtherBuildId, kMoreCode, kLessCode };
+
   struct Image {
     std::string path;
     Linked linked;
     // Those that samples can hit.
     std::vector<Probe> probes;
+    // For the records of its mappings.
+    Buffer build_id;
+    Rebuild rebuild = Rebuild::kNone;
   };
 
   struct Thread {
@@ -39,6 +56,7 @@ class Machine {
     uint64_t address;
     TruePlace truth;
     bool in_kernel = false;
+    uint16_t foreign_mode = 0;
   };
 
   // It starts with one thread, which has nothing mapped.
@@ -47,7 +65,9 @@ class Machine {
   // The thread, CPU and event of all that follows.
   void Use(size_t thread, size_t cpu = 0, size_t event = 0);
   // The result lives as long as this.
-  const Image& Install(Linked linked);
+  const Image& Install(Linked linked, Identity identity = Identity::kUntold);
+  // Null if nothing in a recording could show that this image was rebuilt in that way.
+  const Image* InstallRebuilt(const Linked& linked, Rebuild rebuild, bool id_in_mappings);
 
   void Exec();
   void Rename();
@@ -56,6 +76,8 @@ class Machine {
   void Fork(bool made_up, bool reuse_pid);
   // Each slot is a range of addresses, and holds one image or function at a time.
   void Map(size_t slot, const Image& image, Loader loader, LoadBias bias);
+  // A guest has processes and addresses of its own, which may look like the host's.
+  void MapInGuest(const Image& image, LoadBias bias);
   void Compile(size_t slot, uint32_t line_bias);
   void MakeKernelCode(size_t slot);
   void FreeKernelCode(size_t slot);
@@ -69,6 +91,8 @@ class Machine {
   [[nodiscard]] Spot InKernelCode(size_t slot, uint64_t offset) const;
   // Innermost first, and those in the kernel before the others.
   void Sample(const std::vector<Spot>& stack, uint64_t period);
+  // The same addresses in a guest or a hypervisor, where they mean nothing that we know.
+  void SampleForeign(std::vector<Spot> stack, uint16_t mode);
 
   // perf empties the buffers, but what the CPU `late` got since the last round is left for the
   // next.

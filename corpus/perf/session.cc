@@ -11,6 +11,8 @@ namespace sanesym::corpus {
 namespace {
 
 constexpr size_t kSlots = 3;
+// It only ever holds an image that was rebuilt after it ran.
+constexpr size_t kSlotOfRebuilt = kSlots;
 // Wider than any image, and a multiple of every page size.
 constexpr uint64_t kSlotBytes = uint64_t{1} << 40;
 
@@ -75,7 +77,7 @@ void SampleSomething(Choices& choices, Machine& machine, bool data) {
   for (size_t depth = data ? 0 : choices.Among({0, 0, 1, 2}); depth != 0; --depth)
     stack.push_back(machine.InKernelCode(choices.Below(kSlots), choices.Among({0, 255})));
   for (size_t depth = 1 + choices.Below(5); depth != 0; --depth) {
-    const size_t slot = choices.Below(kSlots);
+    const size_t slot = choices.Below(kSlots + 1);
     const size_t place = choices.Below(256);
     std::optional<Machine::Spot> spot;
     if (choices.OneIn(3)) spot = machine.InJitCode(slot, place);
@@ -83,7 +85,11 @@ void SampleSomething(Choices& choices, Machine& machine, bool data) {
     if (!spot) spot = machine.InEmptySlot(slot, (slot + 1) * kSlotBytes + place * 32);
     if (spot) stack.push_back(std::move(*spot));
   }
-  if (!stack.empty()) machine.Sample(stack, 1 + choices.Below(256));
+  if (stack.empty()) return;
+  if (!choices.OneIn(8)) return machine.Sample(stack, 1 + choices.Below(256));
+  machine.SampleForeign(std::move(stack),
+                        choices.Among({PERF_RECORD_MISC_GUEST_USER, PERF_RECORD_MISC_GUEST_KERNEL,
+                                       PERF_RECORD_MISC_HYPERVISOR}));
 }
 
 }  // namespace
@@ -101,8 +107,13 @@ Session GenerateSession(Bytes stream) {
   const bool has_times = (style.events.front().layout & PERF_SAMPLE_TIME) != 0;
   Machine machine(style, data);
   const uint64_t seed = choices.Below(256) * 256 + choices.Below(256);
-  const std::array images{&machine.Install(LoadableImage(seed * 64)),
-                          &machine.Install(LoadableImage(seed * 64 + 32))};
+  const auto install = [&](uint64_t from) {
+    return &machine.Install(LoadableImage(from), static_cast<Machine::Identity>(choices.Below(6)));
+  };
+  const std::array images{install(seed * 64), install(seed * 64 + 32)};
+  const auto rebuild = static_cast<Machine::Rebuild>(1 + choices.Below(3));
+  const Machine::Image* rebuilt =
+      machine.InstallRebuilt(images[0]->linked, rebuild, choices.OneIn(2));
   while (choices.NextRecord()) {
     const uint64_t action = choices.Below(24);
     const size_t thread = choices.Below(256);
@@ -114,7 +125,13 @@ Session GenerateSession(Bytes stream) {
     } else if (action < 14) {
       const size_t which = choices.Below(images.size());
       const auto loader = static_cast<Loader>(choices.Below(3));
-      machine.Map(slot, *images[which], loader, BiasInto(slot, images[which]->linked));
+      const LoadBias bias = BiasInto(slot, images[which]->linked);
+      choices.OneIn(8) ? machine.MapInGuest(*images[which], bias)
+                       : machine.Map(slot, *images[which], loader, bias);
+      if (rebuilt != nullptr && choices.OneIn(3)) {
+        machine.Map(kSlotOfRebuilt, *rebuilt, Loader::kKernel,
+                    BiasInto(kSlotOfRebuilt, rebuilt->linked));
+      }
     } else if (action < 16) {
       machine.Round(choices.Below(Machine::kCpus + 1));
     } else if (action < 18) {

@@ -17,6 +17,7 @@ constexpr uint32_t kKernelPid = UINT32_MAX;
 uint64_t IdOf(uint32_t event) { return 100 + event; }
 
 uint16_t ModeOf(Origin origin) {
+  if (origin.foreign_mode != 0) return origin.foreign_mode;
   return origin.in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
@@ -218,7 +219,7 @@ void RecordingWriter::Round() {
   Frame(records_, perf::kRoundRecord, 0, {});
 }
 
-void RecordingWriter::BuildId(std::string_view path, Bytes build_id) {
+void RecordingWriter::BuildId(std::string_view path, Bytes build_id, uint16_t foreign_mode) {
   Buffer room(build_id.begin(), build_id.end());
   const size_t length = FitBuildId(room);
   ByteWriter body = NewWriter();
@@ -230,7 +231,8 @@ void RecordingWriter::BuildId(std::string_view path, Bytes build_id) {
   ByteWriter all = NewWriter();
   all.Append(build_ids_);
   Frame(all, perf::kBuildIdRecord,
-        perf::kBuildIdHasLength | ModeOf({.in_kernel = path.starts_with("[kernel")}),
+        perf::kBuildIdHasLength |
+            ModeOf({.in_kernel = path.starts_with("[kernel"), .foreign_mode = foreign_mode}),
         std::move(body).Finish());
   build_ids_ = std::move(all).Finish();
 }

@@ -63,6 +63,8 @@ struct Origin {
   uint64_t time = 0;
   uint32_t event = 0;
   bool in_kernel = false;
+  // If not 0, the PERF_RECORD_MISC mode of a guest or a hypervisor.
+  uint16_t foreign_mode = 0;
 };
 
 struct RecordedFile {
@@ -106,7 +108,7 @@ class RecordingWriter {
   // Nothing after it may be older than the newest record before the previous round.
   void Round();
   // As perf notes it at the end. The kernel's path is "[kernel.kallsyms]".
-  void BuildId(std::string_view path, Bytes build_id);
+  void BuildId(std::string_view path, Bytes build_id, uint16_t foreign_mode = 0);
 
   [[nodiscard]] Buffer Finish() &&;
 

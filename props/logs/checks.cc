@@ -72,7 +72,7 @@ Result<std::vector<std::string>> Additions(std::string_view log, const std::stri
 
 std::string Show(const std::vector<corpus::TrueFrame>& frames) {
   std::string text;
-  for (const auto& [function, file, line, column] : frames) {
+  for (const auto& [function, file, line, column, discriminator] : frames) {
     text += text.empty() ? std::string(cli::kAnswerMark) : fmt::format("\n{}", cli::kCallerMark);
     text += fmt::format("{} at {}", function, file);
     if (line != 0) text += fmt::format(":{}", line);

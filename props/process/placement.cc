@@ -127,6 +127,26 @@ Failure CheckLoadFromArchive(const Linked& linked) {
   return std::nullopt;
 }
 
+Failure CheckCodeOverZeros(const Linked& linked) {
+  if (!linked.model.notation.has_program_headers()) return std::nullopt;
+  const SymbolizedImage image(Image::FromBytes(linked.bytes).value());
+  const ModuleHandle anonymous("//anon", Refusal(Miss::kAnonymous));
+  const ProcessMappings::FindModule find = [&](uint32_t id) -> const ModuleHandle& {
+    return id == kFile ? image.handle() : anonymous;
+  };
+  const uint64_t page = linked.model.program.page_size;
+  ProcessMappings space(find);
+  for (const Mapping& mapping : Load(linked, Loader::kLdSo, page, HighBias(linked)))
+    space.Map(1, {.mapping = mapping, .path = "/image", .id = kFile});
+  for (Mapping mapping : LoadZeros(linked, Loader::kLdSo, page, HighBias(linked))) {
+    mapping.executable = true;
+    space.Map(2, {.mapping = mapping, .id = kAnonymous});
+    if (space.Locate(mapping.start).miss != Miss::kNoJitFiles)
+      return fmt::format("generated code at {:#x} is taken for the file's", mapping.start.value);
+  }
+  return std::nullopt;
+}
+
 Failure CheckMovedCode(const Linked& linked) {
   if (!linked.model.notation.has_program_headers()) return std::nullopt;
   const SymbolizedImage image(Image::FromBytes(linked.bytes).value());

@@ -12,4 +12,8 @@ Failure CheckLoadFromArchive(const corpus::Linked& linked);
 // unless the file may have been closed before, or the memory holds other bytes.
 Failure CheckMovedCode(const corpus::Linked& linked);
 
+// A recording shows no munmap, so a JIT may put code where the .bss of a closed library seems to
+// be.
+Failure CheckCodeOverZeros(const corpus::Linked& linked);
+
 }  // namespace sanesym::props

@@ -38,6 +38,8 @@ cc_test(
         ":unwind",
         "//core/module:image",
         "//core/unwind",
+        "//corpus:choices",
+        "//corpus/unwind",
         "//third_party:gtest",
         "//third_party:libdw",
     ],

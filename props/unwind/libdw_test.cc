@@ -1,16 +1,18 @@
-// Holds the rows of real files to those of libdw. SANESYM_FILES may name others, with blanks.
+// Holds the unwind rules of generated and real files to those of libdw. SANESYM_FILES may name
+// other real files, with blanks between them.
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fcntl.h>
 #include <gtest/gtest.h>
-#include <unistd.h>
 
+#include <memory>
 #include <sstream>
 
 #include "core/module/image.h"
 #include "core/unwind/call_frames.h"
 #include "core/unwind/target.h"
+#include "corpus/choices.h"
+#include "corpus/unwind/stopped_program.h"
 
 namespace sanesym::props {
 namespace {
@@ -68,48 +70,87 @@ void CompareRow(const unwind::Abi& abi, const unwind::Row& row, Dwarf_Frame* fra
   for (int column = 0; column <= abi.link_column.value_or(abi.numbered_registers); ++column) {
     const unwind::Slot slot = SlotOf(abi, column);
     if (slot == unwind::kNoSlot) continue;
-    // libdw has a default of its own for this one.
-    if (slot == abi.stack_pointer && row.registers[slot].kind == Recovery::kSame) continue;
+    // libdw has a default of its own for the stack pointer, and for ARM's program counter.
+    const bool has_default = slot == abi.stack_pointer || (abi.name == "ARM" && column == 15);
+    if (has_default && row.registers[slot].kind == Recovery::kSame) continue;
     ASSERT_EQ(Describe(row.registers[slot]), DescribeRegister(abi, frame, column)) << column;
   }
 }
 
-void CompareFile(const std::string& path, size_t most_rows) {
-  const Result<Image> image = Image::Open(path);
-  ASSERT_TRUE(image) << path;
-  const CallFrames& frames = image->call_frames();
-  const ElfFile& file = frames.file();
-  const unwind::Abi& abi =
-      *unwind::Target::OfElf(file.machine(), file.is_64_bit(), file.order()).value().abi;
-  elf_version(EV_CURRENT);
-  const int descriptor = open(path.c_str(), O_RDONLY);
-  Elf* elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
-  Dwarf_CFI* cfi = dwarf_getcfi_elf(elf);
-  size_t rows = 0;
-  std::optional<ElfAddress> address = frames.NextBoundary(ElfAddress(0));
-  while (address && rows < most_rows && !testing::Test::HasFailure()) {
-    SCOPED_TRACE(fmt::format("{} at {:#x}", path, address->value));
+// Both readers of one file.
+class Readers {
+ public:
+  explicit Readers(Bytes bytes) : image_(Image::FromBytes(bytes).value()), copy_(AsText(bytes)) {}
+
+  [[nodiscard]] const CallFrames& frames() const { return image_.call_frames(); }
+
+  // Gives the last address of the row, if there is one.
+  std::optional<ElfAddress> CompareAt(ElfAddress address) const {
+    SCOPED_TRACE(fmt::format("at {:#x}", address.value));
+    const ElfFile& file = frames().file();
+    const unwind::Abi& abi =
+        *unwind::Target::OfElf(file.machine(), file.is_64_bit(), file.order()).value().abi;
     Dwarf_Frame* frame = nullptr;
-    const bool is_covered = dwarf_cfi_addrframe(cfi, address->value, &frame) == 0;
-    EXPECT_EQ(frames.FunctionAt(*address).has_value(), is_covered);
-    const std::optional<unwind::FrameEntry> entry = frames.EntryAt(*address);
-    const auto row = entry ? RowAt(abi, *entry, *address) : std::nullopt;
-    if (is_covered) {
-      EXPECT_TRUE(row);
-      if (row) CompareRow(abi, *row, frame);
-      ++rows;
-    }
+    const bool in_eh_frame = dwarf_cfi_addrframe(eh_frame_.get(), address.value, &frame) == 0;
+    EXPECT_EQ(frames().FunctionAt(address).has_value(), in_eh_frame);
+    const std::optional<unwind::FrameEntry> entry = frames().EntryAt(address);
+    const auto row = entry ? RowAt(abi, *entry, address) : std::nullopt;
+    // libdw believes the entries of discarded code, so it is asked only where we have a rule.
+    if (row && !in_eh_frame) dwarf_cfi_addrframe(dwarf_getcfi(dwarf_.get()), address.value, &frame);
+    EXPECT_EQ(row.has_value(), frame != nullptr);
+    if (row && frame != nullptr) CompareRow(abi, *row, frame);
     std::free(frame);
-    address = row && is_covered ? row->last + 1 : frames.NextBoundary(*address);
+    return row ? std::optional(row->last) : std::nullopt;
+  }
+
+ private:
+  Image image_;
+  // libelf writes to the memory that it is given.
+  std::string copy_;
+  std::unique_ptr<Elf, decltype(&elf_end)> elf_{
+      (elf_version(EV_CURRENT), elf_memory(copy_.data(), copy_.size())), elf_end};
+  std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{
+      dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), dwarf_end};
+  std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_{dwarf_getcfi_elf(elf_.get()),
+                                                                 dwarf_cfi_end};
+};
+
+void CompareFile(const std::string& path, size_t most_rows) {
+  SCOPED_TRACE(path);
+  const MappedFile file = MappedFile::Open(path).value();
+  const Readers readers(file.bytes());
+  size_t rows = 0;
+  std::optional<ElfAddress> address = readers.frames().NextBoundary(ElfAddress(0));
+  while (address && rows < most_rows && !testing::Test::HasFailure()) {
+    const std::optional<ElfAddress> last = readers.CompareAt(*address);
+    rows += last.has_value();
+    address = last ? *last + 1 : readers.frames().NextBoundary(*address);
   }
   fmt::print("{}: {} rows\n", path, rows);
   EXPECT_GT(rows, 0U);
-  dwarf_cfi_end(cfi);
-  elf_end(elf);
-  close(descriptor);
 }
 
-TEST(Libdw, HasTheSameRows) {
+TEST(Libdw, HasTheSameRowsInGeneratedPrograms) {
+  using corpus::StoppedProgram;
+  size_t rows = 0;
+  for (uint64_t seed = 0; seed < 500 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    const StoppedProgram program =
+        corpus::GenerateStoppedProgram(corpus::StreamFromSeed(seed)).value();
+    const Readers readers(program.elf);
+    const ElfAddress end(StoppedProgram::kText +
+                         program.names.size() * StoppedProgram::kFunctionBytes);
+    for (ElfAddress address(StoppedProgram::kText); address < end && !HasFailure();) {
+      const std::optional<ElfAddress> last = readers.CompareAt(address);
+      rows += last.has_value();
+      address = last ? *last + 1 : address + StoppedProgram::kFunctionBytes / 4;
+    }
+  }
+  fmt::print("{} rows\n", rows);
+  EXPECT_GT(rows, 5000U);
+}
+
+TEST(Libdw, HasTheSameRowsInRealFiles) {
   if (const char* named = std::getenv("SANESYM_FILES")) {
     std::istringstream paths(named);
     for (std::string path; paths >> path;) CompareFile(path, SIZE_MAX);
