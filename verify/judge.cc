@@ -138,7 +138,7 @@ std::optional<Fault> JudgeFrames(const Frames& truth, const Frames& given, Stand
 std::string Spell(const Frames& frames) {
   if (frames.empty() || frames[0].line == 0) return "no line";
   std::vector<std::string> pieces;
-  for (const auto& [function, file, line, column] : frames) {
+  for (const auto& [function, file, line, column, discriminator] : frames) {
     pieces.push_back(fmt::format("{} at {}:{}", function.empty() ? "??" : function, file, line));
     if (column != 0) pieces.back() += fmt::format(":{}", column);
   }
