@@ -6,7 +6,6 @@
 #include "api/output.h"
 #include "api/reasons.h"
 #include "api/source.h"
-#include "core/module/elf_module.h"
 #include "core/module/header_module.h"
 
 namespace sanesym::api {
@@ -95,9 +94,9 @@ extern "C" sanesym_status sanesym_build_id(const sanesym_source* source, uint8_t
     const ModuleHandle* const file = (*opened)->file.get();
     if (file == nullptr) return Refuse(SANESYM_UNSUPPORTED, "only a file has a build ID");
     if (!file->layout()) return CopyBuildId({}, buffer, size);
-    const auto module = file->As<ElfModule>();
+    const auto module = file->Get();
     if (module == nullptr) return Fail("{}", Describe(Miss::kFileChanged));
-    return CopyBuildId(BuildIdOf(*module), buffer, size);
+    return CopyBuildId(module->build_id(), buffer, size);
   });
 }
 

@@ -27,11 +27,7 @@ bool IsInZip(const std::string& directory) {
 
 // Nanoseconds, or seconds with a fraction as `perf script` prints them.
 std::optional<uint64_t> ParseTime(std::string_view text) {
-  constexpr size_t kDigits = 9;
-  if (!text.contains('.')) return ParseNumber(text);
-  std::string digits(TakeUntil(text, '.'));
-  if (text.size() > kDigits) return std::nullopt;
-  return WordAsNumber(digits.append(text).append(kDigits - text.size(), '0'), 10);
+  return text.contains('.') ? ParseSeconds(text) : ParseNumber(text);
 }
 
 void ShowDownload(const Download& download) {

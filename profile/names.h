@@ -34,6 +34,11 @@ inline std::string_view FunctionAt(const Answer& place, size_t depth) {
   return IsInlined(place, depth) ? place.frames[depth].function : place.owner;
 }
 
+// Its ELF address, or else its runtime address. 0 if it has neither.
+inline uint64_t AddressOf(const Answer& place) {
+  const std::optional<ElfAddress> address = place.elf_address();
+  return address ? address->value : place.runtime.value_or(RuntimeAddress()).value;
+}
 // Where the function starts, if in an ELF file.
 std::optional<ElfAddress> FunctionStart(const Answer& place);
 

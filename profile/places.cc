@@ -1,7 +1,5 @@
 #include "profile/places.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
@@ -20,9 +18,7 @@ constexpr unsigned kMaxRecentBits = 16;
 // kernel's cache, and come back if they are read again.
 void ReleasePages(const ModuleHandle* handle) {
   const auto module = handle == nullptr ? nullptr : handle->Get(ChangeCheck::kAfterReading);
-  if (module == nullptr || module->file().is_copy()) return;
-  const Bytes bytes = module->file().bytes();
-  madvise(const_cast<uint8_t*>(bytes.data()), bytes.size(), MADV_DONTNEED);
+  if (module != nullptr) module->file().ReleasePages(module->file().bytes());
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/big_vector.h"
+#include "core/base/hash.h"
 #include "core/base/interner.h"
 #include "core/module/list_arena.h"
 #include "core/symbolize/symbolizer.h"
@@ -43,7 +44,8 @@ class Places {
     const bool is_user = mode == Mode::kUser;
     const uint64_t version = is_user ? space.version() : ~uint64_t{std::to_underlying(mode)};
     const uint64_t moment = is_user ? space.time() : space.step();
-    Recent& recent = recent_[(address.value + version * kOdd) * kOdd >> recent_shift_];
+    Recent& recent =
+        recent_[(address.value + version * kGoldenRatio) * kGoldenRatio >> recent_shift_];
     if (recent.address != address || recent.version != version || !recent.steady.Contains(moment))
         [[unlikely]] {
       recent = {address, version, {}};
@@ -67,8 +69,6 @@ class Places {
   [[nodiscard]] bool IsInKernel(PlaceId place) const { return keys_[place].in_kernel != 0; }
 
  private:
-  static constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-
   struct Recent {
     RuntimeAddress address;
     uint64_t version = 0;

@@ -14,8 +14,7 @@
 #include <vector>
 
 #include "core/base/text.h"
-#include "core/elf/identity.h"
-#include "core/module/elf_module.h"
+#include "core/module/module_handle.h"
 
 namespace sanesym::perf {
 namespace {
@@ -68,12 +67,7 @@ enum class FunctionField : protozero::pbf_tag_type {
 template <typename Field>
 using Message = protozero::pbf_builder<Field>;
 
-uint64_t AddressOf(const Answer& place) {
-  const std::optional<ElfAddress> address = place.elf_address();
-  return address ? address->value : place.runtime.value_or(RuntimeAddress()).value;
-}
-
-struct MappedCode {
+struct PprofMapping {
   // One place in it.
   const Answer* example = nullptr;
   uint64_t start = UINT64_MAX;
@@ -102,7 +96,7 @@ class Encoder {
   std::string Encode(std::span<const std::string> comments) && {
     AddSampleTypes();
     for (const Entry& entry : profile_.entries()) AddSample(entry);
-    const std::vector<const MappedCode*> mappings = AddMappings();
+    const std::vector<const PprofMapping*> mappings = AddMappings();
     for (size_t index = 0; index < located_.size(); ++index)
       AddLocation(index + 1, profile_.places()[located_[index]], mappings[index]);
     AddFunctions();
@@ -183,7 +177,7 @@ class Encoder {
   }
 
   // Null if nothing was mapped there.
-  MappedCode* MappingOf(PlaceId id) {
+  PprofMapping* MappingOf(PlaceId id) {
     const Answer& place = profile_.places()[id];
     if (place.object.empty()) return nullptr;
     const Segment* segment = nullptr;
@@ -191,7 +185,7 @@ class Encoder {
       if (const auto location = place.module->layout()->Locate(*address))
         segment = location->segment;
     }
-    MappedCode& code = mappings_[{place.module, segment}];
+    PprofMapping& code = mappings_[{place.module, segment}];
     if (code.example == nullptr) {
       code.example = &place;
       code.is_program = segment != nullptr && !profile_.IsInKernel(id) &&
@@ -207,20 +201,20 @@ class Encoder {
   }
 
   // Gives the mapping of each location.
-  std::vector<const MappedCode*> AddMappings() {
-    std::vector<MappedCode*> by_location;
-    std::vector<MappedCode*> order;
+  std::vector<const PprofMapping*> AddMappings() {
+    std::vector<PprofMapping*> by_location;
+    std::vector<PprofMapping*> order;
     for (const PlaceId place : located_) {
       const size_t known = mappings_.size();
       by_location.push_back(MappingOf(place));
       if (mappings_.size() != known) order.push_back(by_location.back());
     }
     for (const Entry& entry : profile_.entries()) {
-      if (MappedCode* code = by_location[location_by_place_[entry.place] - 1])
+      if (PprofMapping* code = by_location[location_by_place_[entry.place] - 1])
         code->samples += entry.weight.samples;
     }
     // pprof takes the first for the main program.
-    std::ranges::sort(order, std::greater(), [](const MappedCode* code) {
+    std::ranges::sort(order, std::greater(), [](const PprofMapping* code) {
       return std::tuple(code->is_program, code->samples, code->example);
     });
     for (uint32_t index = 0; index < order.size(); ++index) {
@@ -230,11 +224,11 @@ class Encoder {
     return {by_location.begin(), by_location.end()};
   }
 
-  void AddMapping(const MappedCode& code) {
+  void AddMapping(const PprofMapping& code) {
     const Answer& place = *code.example;
-    const auto file = place.elf_address() ? place.module->As<ElfModule>() : nullptr;
+    const auto file = place.elf_address() ? place.module->Get() : nullptr;
     const std::string build_id = file != nullptr
-                                     ? ToHex(BuildId(file->elf()))
+                                     ? ToHex(file->build_id())
                                      : ToHex(profile_.recording().BuildIdOf(place.object));
     Message<MappingField> mapping(out_, ProfileField::kMapping);
     mapping.add_uint32(MappingField::kId, code.id);
@@ -250,7 +244,7 @@ class Encoder {
       mapping.add_bool(field, code.has_lines);
   }
 
-  void AddLocation(uint32_t id, const Answer& place, const MappedCode* mapping) {
+  void AddLocation(uint32_t id, const Answer& place, const PprofMapping* mapping) {
     Message<LocationField> location(out_, ProfileField::kLocation);
     location.add_uint32(LocationField::kId, id);
     if (mapping != nullptr) location.add_uint32(LocationField::kMapping, mapping->id);
@@ -303,7 +297,7 @@ class Encoder {
   // Only places that a sample has become locations.
   std::vector<uint32_t> location_by_place_;
   std::vector<PlaceId> located_;
-  std::map<std::pair<const ModuleHandle*, const Segment*>, MappedCode> mappings_;
+  std::map<std::pair<const ModuleHandle*, const Segment*>, PprofMapping> mappings_;
   Interner<FunctionKey> functions_;
   std::string bytes_;
   Message<ProfileField> out_{bytes_};

@@ -93,7 +93,7 @@ class Profile::State {
   ListInterner<PlaceId> callers;
   ListInterner<char> thread_names;
   StackEnds stack_ends;
-  Timeline timeline;
+  SampleTimeline timeline;
   uint64_t unfiltered_samples = 0;
 
  private:

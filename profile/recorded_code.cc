@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/base/hash.h"
 #include "core/space/process_code.h"
 
 namespace sanesym::perf {
@@ -9,9 +10,8 @@ namespace sanesym::perf {
 using unwind::Code;
 
 Code RecordedCode::CodeAt(RuntimeAddress address) const {
-  constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
   if (recent_.empty()) recent_.resize(size_t{1} << kRecentBits);
-  Recent& recent = recent_[address.value * kOdd >> (64 - kRecentBits)];
+  Recent& recent = recent_[address.value * kGoldenRatio >> (64 - kRecentBits)];
   if (recent.address != address || recent.version != space_->version() ||
       !recent.steady.Contains(space_->time())) {
     recent = {address, space_->version(), {}};

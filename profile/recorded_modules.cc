@@ -172,7 +172,7 @@ const ModuleHandle& RecordedModules::OfPerfMap(const Process& process) {
   const FileSearch& search = modules_.finder().search();
   if (const Running* running = IfRunning(process);
       running != nullptr && search.sysroot.empty() && !search.trust) {
-    const ModuleHandle& own = modules_.OfPerfMap(running->folder);
+    const ModuleHandle& own = modules_.OfPerfMap(running->folder, running->folder.PerfMapPath());
     // A map may have been copied out of the container, under the ID that the host knows.
     if (running->folder.root().empty() || !own.refusal()) return own;
   }

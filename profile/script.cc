@@ -68,9 +68,7 @@ class ScriptWriter {
   };
 
   void AppendLines(const Answer& place, bool past_call, std::string& out) {
-    const std::optional<ElfAddress> in_file = place.elf_address();
-    const uint64_t address =
-        in_file ? in_file->value : place.runtime.value_or(RuntimeAddress()).value;
+    const uint64_t address = AddressOf(place);
     const uint64_t step = past_call && address != 0 ? 1 : 0;
     for (size_t depth = 0; depth < DepthOf(place); ++depth) {
       AppendNumber(address + step, 16, ' ', 16, out += '\t');

@@ -13,8 +13,9 @@ constexpr uint64_t kLargestCopy = 65528;
 constexpr uint64_t kLargestSureCopy = 60 << 10;
 
 std::string AdviceOnCopy(const StackEnds& ends) {
-  constexpr uint64_t kPage = 4096;
-  const auto rounded = [](uint64_t bytes) { return (bytes + kPage - 1) / kPage * kPage; };
+  const auto rounded = [](uint64_t bytes) {
+    return (bytes + kSmallestPage - 1) / kSmallestPage * kSmallestPage;
+  };
   if (ends.bytes_for_all <= kLargestSureCopy && ends.bytes_for_all > ends.bytes_copied)
     return fmt::format("--call-graph dwarf,{} would have been enough", rounded(ends.bytes_for_all));
   if (ends.bytes_copied > kLargestSureCopy)

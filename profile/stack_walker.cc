@@ -149,9 +149,7 @@ void StackWalker::AddUserFrames() {
   const bool has_calls = event_->has_branch_calls() && !sample_->branches.empty();
   if (sample_->mode == Mode::kForeign || !event_->has_stacks()) {
     // These stacks claim no root.
-    for (const uint64_t& address : user_chain_)
-      Add(Mode::kUser, RuntimeAddress(address) - (&address == user_chain_.data() ? 0 : 1));
-    return;
+    return AddUncheckedChain();
   }
   if (!has_registers && !has_calls && user_chain_.empty()) {
     // Threads of the kernel have no more than this.
@@ -226,8 +224,7 @@ void StackWalker::CheckChain() {
     checked = stack.frames.size();
     Add(stack);
   } else {
-    for (const uint64_t& address : user_chain_)
-      Add(Mode::kUser, RuntimeAddress(address) - (&address == user_chain_.data() ? 0 : 1));
+    AddUncheckedChain();
     outcome_.truncation = Truncation::kUnknownMachine;
   }
   if (!outcome_.truncation) return;
@@ -271,6 +268,11 @@ void StackWalker::Add(const unwind::Stack& stack) {
   const unwind::Code::Kind last = code_.CodeAt(stack.frames.back().lookup_address()).kind;
   if (last == unwind::Code::kUnknownFile) outcome_.truncation = Truncation::kUnknownFile;
   if (last == unwind::Code::kNotCode) outcome_.truncation = Truncation::kNoCode;
+}
+
+void StackWalker::AddUncheckedChain() {
+  for (const uint64_t& address : user_chain_)
+    Add(Mode::kUser, RuntimeAddress(address) - (&address == user_chain_.data() ? 0 : 1));
 }
 
 void StackWalker::AddGap() {

@@ -58,6 +58,7 @@ class StackWalker {
   std::optional<unwind::Target> TargetOfCode(std::span<const uint64_t> addresses);
   void Add(Mode mode, RuntimeAddress address);
   void Add(const unwind::Stack& stack);
+  void AddUncheckedChain();
   void AddGap();
   void NoteCutCopy(uint64_t stack_pointer, uint64_t bytes_needed);
 

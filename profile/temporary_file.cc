@@ -24,13 +24,9 @@ Result<Descriptor> MakeTemporaryFile() {
 }
 
 Result<void> AppendToTemporaryFile(const Descriptor& file, std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
-    if (written < 0)
-      return Fail("cannot write a temporary file: {}; set TMPDIR", SystemError().error().message);
-    bytes = bytes.subspan(written);
-  }
-  return {};
+  if (WriteAll(file.get(), {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}))
+    return {};
+  return Fail("cannot write a temporary file: {}; set TMPDIR", SystemError().error().message);
 }
 
 }  // namespace sanesym::perf

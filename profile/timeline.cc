@@ -49,7 +49,7 @@ struct Run {
 
 }  // namespace
 
-void Timeline::Spill() {
+void SampleTimeline::Spill() {
   const auto write_run = [&]() -> Result<void> {
     if (!file_) {
       Result<Descriptor> made = MakeTemporaryFile();
@@ -66,13 +66,13 @@ void Timeline::Spill() {
   latest_.clear();
 }
 
-Result<void> Timeline::Finish() {
+Result<void> SampleTimeline::Finish() {
   if (failure_) return std::unexpected(*failure_);
   SortByTime(latest_);
   return {};
 }
 
-Result<void> Timeline::ForEach(const TakeSample& take) const {
+Result<void> SampleTimeline::ForEach(const TakeSample& take) const {
   std::vector<Run> runs;
   runs.reserve(spilled_runs_ + 1);
   for (uint64_t run = 0; run < spilled_runs_; ++run)

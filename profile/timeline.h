@@ -23,9 +23,9 @@ struct TimedSample {
 
 using TakeSample = std::function<Result<void>(const TimedSample&)>;
 
-class Timeline {
+class SampleTimeline {
  public:
-  explicit Timeline(size_t run_length = size_t{1} << 18) : run_length_(run_length) {}
+  explicit SampleTimeline(size_t run_length = size_t{1} << 18) : run_length_(run_length) {}
 
   void Add(const TimedSample& sample) {
     if (latest_.size() == run_length_) Spill();

@@ -35,6 +35,7 @@ cc_library(
         "//cli/io",
         "//core/base",
         "//core/file:output_directory",
+        "//core/file:system",
         "//corpus",
         "//corpus:choices",
         "//corpus:debug_image",

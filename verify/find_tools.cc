@@ -5,12 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
 
+#include "core/file/file_status.h"
 #include "verify/text.h"
 
 namespace sanesym::verify {
@@ -37,11 +36,6 @@ bool IsExecutable(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
          access(path.c_str(), X_OK) == 0;
-}
-
-std::string RealPath(const std::string& path) {
-  std::array<char, PATH_MAX> real;
-  return realpath(path.c_str(), real.data()) != nullptr ? real.data() : path;
 }
 
 // The known tools' files in the order of PATH; within a folder, by name and then version.

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,10 +15,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
-#include <system_error>
 
+#include "cli/io/shell_word.h"
 #include "core/file/output_directory.h"
+#include "core/file/spawn.h"
 #include "verify/text.h"
 
 namespace sanesym::verify {
@@ -31,89 +30,34 @@ constexpr int kTickMilliseconds = 20;
 
 std::atomic<bool> stopping = false;
 
-std::unexpected<Error> FailWith(std::string_view subject, int cause) {
-  return Fail("{}: {}", subject, std::generic_category().message(cause));
+Result<Pipe> OpenUnblockedPipe() {
+  Result<Pipe> pipe = Pipe::Open();
+  if (pipe && fcntl(pipe->reading.get(), F_SETFL, O_NONBLOCK) != 0) return SystemError();
+  return pipe;
 }
 
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  ~Descriptor() { Reset(); }
-
-  void Reset(int number = -1) {
-    if (number_ >= 0) close(number_);
-    number_ = number;
+// Takes what is waiting, and closes the pipe at its end.
+void Drain(Descriptor& pipe, std::string& text) {
+  std::array<char, 16 << 10> piece;
+  while (pipe && text.size() <= kMaxOutputBytes) {
+    const ssize_t size = read(pipe.get(), piece.data(), piece.size());
+    if (size < 0) return;
+    if (size == 0) pipe = Descriptor();
+    text.append(piece.data(), size);
   }
-  [[nodiscard]] int number() const { return number_; }
-
- private:
-  int number_;
-};
-
-struct Pipe {
-  bool Open() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return false;
-    reading.Reset(ends[0]);
-    writing.Reset(ends[1]);
-    return fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0;
-  }
-
-  // Takes what is waiting, and closes the pipe at its end.
-  void DrainInto(std::string& text) {
-    std::array<char, 16 << 10> piece;
-    while (reading.number() >= 0 && text.size() <= kMaxOutputBytes) {
-      const ssize_t size = read(reading.number(), piece.data(), piece.size());
-      if (size < 0) return;
-      if (size == 0) reading.Reset();
-      text.append(piece.data(), size);
-    }
-  }
-
-  Descriptor reading;
-  Descriptor writing;
-};
+}
 
 std::vector<std::string> Environment(const ScratchFolder& scratch) {
   std::vector<std::string> variables = {"LC_ALL=C", "PERF_CONFIG=/dev/null",
                                         "PERF_BUILDID_DIR=" + scratch.path()};
   constexpr std::array kDropped = {
       "DEBUGINFOD_", "LC_ALL=", "LLVM_SYMBOLIZER_OPTS=", "PERF_CONFIG=", "PERF_BUILDID_DIR="};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
+  for (const std::string& variable : OwnEnvironment()) {
     if (std::ranges::none_of(kDropped,
                              [&](const char* name) { return variable.starts_with(name); }))
       variables.emplace_back(variable);
   }
   return variables;
-}
-
-std::vector<char*> Pointers(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
-// In a process group of its own, with these as its standard input, output and error.
-Result<pid_t> Spawn(const Command& command, const ScratchFolder& scratch,
-                    std::array<int, 3> streams) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int stream = 0; stream < std::ssize(streams); ++stream)
-    posix_spawn_file_actions_adddup2(&actions, streams[stream], stream);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  std::vector<std::string> words = command.words;
-  std::vector<std::string> variables = Environment(scratch);
-  pid_t child = 0;
-  const int cause = posix_spawn(&child, command.program.c_str(), &actions, &attributes,
-                                Pointers(words).data(), Pointers(variables).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (cause != 0) return FailWith("cannot run " + command.program, cause);
-  return child;
 }
 
 // Does not reap it, so that its number stays ours until its group has been killed.
@@ -122,18 +66,17 @@ bool HasEnded(pid_t child) {
   return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-Outcome Watch(pid_t child, Pipe& output, Pipe& complaints, TimeLimit limit) {
+Outcome Watch(pid_t child, Descriptor output, Descriptor complaints, TimeLimit limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   const Descriptor exit_signal(syscall(SYS_pidfd_open, child, 0));
   Outcome outcome;
   for (bool ended = false; !ended && outcome.ending == Ending::kExited && !stopping;) {
-    std::array<pollfd, 3> watched = {{{output.reading.number(), POLLIN},
-                                      {complaints.reading.number(), POLLIN},
-                                      {exit_signal.number(), POLLIN}}};
+    std::array<pollfd, 3> watched = {
+        {{output.get(), POLLIN}, {complaints.get(), POLLIN}, {exit_signal.get(), POLLIN}}};
     poll(watched.data(), watched.size(), kTickMilliseconds);
     ended = HasEnded(child);
-    output.DrainInto(outcome.output);
-    complaints.DrainInto(outcome.complaints);
+    Drain(output, outcome.output);
+    Drain(complaints, outcome.complaints);
     if (!ended && std::chrono::steady_clock::now() >= deadline) outcome.ending = Ending::kTimedOut;
     if (std::max(outcome.output.size(), outcome.complaints.size()) > kMaxOutputBytes)
       outcome.ending = Ending::kFlooded;
@@ -149,12 +92,27 @@ Outcome Watch(pid_t child, Pipe& output, Pipe& complaints, TimeLimit limit) {
   return outcome;
 }
 
-std::string Quoted(std::string_view word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("+,-./:=_").contains(c);
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  return "'" + Replaced(word, "'", R"('\'')") + "'";
+Result<Outcome> StartAndWatch(const Command& command, const ScratchFolder& scratch,
+                              TimeLimit limit) {
+  // Unlike a pipe, a file takes all the questions at once, whether or not they are read.
+  const Descriptor input(memfd_create("questions", MFD_CLOEXEC));
+  if (!input || !WriteAll(input.get(), AsBytes(command.input)) ||
+      lseek(input.get(), 0, SEEK_SET) != 0)
+    return SystemError();
+  Result<Pipe> output = OpenUnblockedPipe();
+  SANESYM_TRY(output);
+  Result<Pipe> complaints = OpenUnblockedPipe();
+  SANESYM_TRY(complaints);
+  const Result<pid_t> child =
+      Spawn({command.program,
+             command.words,
+             Environment(scratch),
+             {input.get(), output->writing.get(), complaints->writing.get()},
+             /*has_own_group=*/true});
+  SANESYM_TRY(child);
+  output->writing = Descriptor();
+  complaints->writing = Descriptor();
+  return Watch(*child, std::move(output->reading), std::move(complaints->reading), limit);
 }
 
 // `program` is in the shell's syntax.
@@ -162,11 +120,13 @@ std::string Pipeline(const Command& command, std::string program) {
   std::vector<std::string> words;
   if (!command.input.empty()) {
     words = {"printf", R"('%s\n')"};
-    for (const std::string_view line : Split(command.input, '\n')) words.push_back(Quoted(line));
+    for (const std::string_view line : Split(command.input, '\n'))
+      words.push_back(cli::ShellWord(line));
     words.emplace_back("|");
   }
   words.push_back(std::move(program));
-  for (const std::string& word : std::span(command.words).subspan(1)) words.push_back(Quoted(word));
+  for (const std::string& word : std::span(command.words).subspan(1))
+    words.push_back(cli::ShellWord(word));
   return Joined(words, " ");
 }
 
@@ -179,7 +139,8 @@ Result<ScratchFolder> ScratchFolder::Create() {
   if (parent.find_first_of("\"\n") != std::string::npos)
     return Fail("TMPDIR must hold no double quote and no newline");
   std::string path = parent + "/sanesym-verify-XXXXXX";
-  if (mkdtemp(path.data()) == nullptr) return FailWith("cannot make a folder in " + parent, errno);
+  if (mkdtemp(path.data()) == nullptr)
+    return Fail("cannot make a folder in {}: {}", parent, SystemError().error().message);
   return ScratchFolder(std::move(path));
 }
 
@@ -196,16 +157,19 @@ Result<void> ScratchFolder::Write(const std::string& name, Bytes contents) const
   return WriteFile(path_ + "/" + name, contents);
 }
 
-std::string ForShell(const Command& command) { return Pipeline(command, Quoted(command.words[0])); }
+std::string ForShell(const Command& command) {
+  return Pipeline(command, cli::ShellWord(command.words[0]));
+}
 
 std::string AsScript(const Command& command) {
   const std::string& typed = command.words[0];
   // A program that was named by its path lies elsewhere on another machine.
-  const std::string name = Quoted(BaseName(typed));
+  const std::string name = cli::ShellWord(BaseName(typed));
   return fmt::format(
       "#!/bin/sh\n# TOOL may name the program to run, by its full path.\n"
       "cd \"$(dirname \"$0\")\" || exit\nTOOL=${{TOOL:-{}}}\n{}\n",
-      typed.contains('/') ? fmt::format("$(command -v {} || echo {})", Quoted(typed), name) : name,
+      typed.contains('/') ? fmt::format("$(command -v {} || echo {})", cli::ShellWord(typed), name)
+                          : name,
       Pipeline(command, "\"$TOOL\""));
 }
 
@@ -223,21 +187,8 @@ std::string Outcome::Describe() const {
 
 Result<Outcome> Run(const Command& command, const ScratchFolder& scratch, TimeLimit limit) {
   if (stopping) return Fail("interrupted");
-  // Unlike a pipe, a file takes all the questions at once, whether or not they are read.
-  const Descriptor input(memfd_create("questions", MFD_CLOEXEC));
-  Pipe output;
-  Pipe complaints;
-  if (input.number() < 0 || !output.Open() || !complaints.Open() ||
-      pwrite(input.number(), command.input.data(), command.input.size(), 0) !=
-          std::ssize(command.input)) {
-    return FailWith("cannot run " + command.program, errno);
-  }
-  const Result<pid_t> child = Spawn(
-      command, scratch, {input.number(), output.writing.number(), complaints.writing.number()});
-  SANESYM_TRY(child);
-  output.writing.Reset();
-  complaints.writing.Reset();
-  Outcome outcome = Watch(*child, output, complaints, limit);
+  Result<Outcome> outcome = StartAndWatch(command, scratch, limit);
+  if (!outcome) return Fail("cannot run {}: {}", command.program, outcome.error().message);
   if (stopping) return Fail("interrupted");
   return outcome;
 }

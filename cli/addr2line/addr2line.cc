@@ -98,7 +98,7 @@ class Addr2lineResponder final : public Responder {
       typed.remove_prefix(5);
     }
     // Like binutils, take the `4004da` of a pasted `4004da: push %rbp` or `4004dah,`.
-    const bool is_number = !typed.empty() && typed[0] >= '0' && typed[0] <= '9';
+    const bool is_number = !typed.empty() && IsDigit(typed[0]);
     const size_t end =
         is_number ? typed.find_first_not_of("0123456789abcdefABCDEF", HasHexPrefix(typed) ? 2 : 0)
                   : typed.find_first_of(" \t:,");

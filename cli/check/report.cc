@@ -26,9 +26,7 @@ void Report::PrintSummary(const Summary& summary, const std::function<void()>& p
   json_.Key("overlaps").Number(summary.overlaps);
   if (summary.ending) json_.Key("truncated").Bool(truncated);
   json_.Key("damaged").Bool(summary.damaged);
-  json_.Key("damage").BeginList();
-  for (const std::string& fault : summary.damage) json_.Text(fault);
-  json_.EndList();
+  json_.Key("damage").TextList(summary.damage);
   json_.Key("counts").BeginObject();
   PrintCounts(summary.counts);
   json_.EndObject();

@@ -37,8 +37,9 @@ inline void FramesOf(const Answer& answer, const ElfModule* module, std::vector<
   if (!HasSymbol(answer)) return;
   const ElfAddress start = SymbolStart(answer);
   if (frames.empty()) {
-    frames.push_back(
-        {.function = answer.name, .file = module->FileOfSymbolAt(start), .start = start});
+    frames.push_back({.function = answer.name,
+                      .file = module == nullptr ? "" : module->FileOfSymbolAt(start),
+                      .start = start});
   } else if (frames.size() == 1 && frames[0].function.empty()) {
     frames.push_back({.function = answer.name, .start = start});
   }

@@ -43,11 +43,11 @@ cc_library(
     ],
     hdrs = [
         "call_site.h",
+        "frame_place.h",
         "kernel_frames.h",
         "log_filter.h",
         "module_tree.h",
         "program_files.h",
-        "spot.h",
         "user_frames.h",
     ],
     visibility = [

@@ -19,7 +19,7 @@ bool IsInCode(const ElfFile& file, ElfAddress address) {
   });
 }
 
-Spot SpotOfCall(const ModuleHandle& handle, const ElfFile& file, ElfAddress address) {
+FramePlace PlaceOfCall(const ModuleHandle& handle, const ElfFile& file, ElfAddress address) {
   const ElfAddress byte = WithoutIsaBit(file, address) - 1;
   return {&handle, byte, address - byte};
 }

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "cli/filter/spot.h"
+#include "cli/filter/frame_place.h"
 #include "core/module/elf_module.h"
 
 namespace sanesym::cli {
@@ -28,6 +28,6 @@ bool IsInCode(const ElfFile& file, ElfAddress address);
 ElfAddress WithoutIsaBit(const ElfFile& file, ElfAddress address);
 
 // The last byte of the call that returns to `address`.
-Spot SpotOfCall(const ModuleHandle& handle, const ElfFile& file, ElfAddress address);
+FramePlace PlaceOfCall(const ModuleHandle& handle, const ElfFile& file, ElfAddress address);
 
 }  // namespace sanesym::cli

@@ -47,9 +47,8 @@ Result<void> FilterInput(const Symbolizer& symbolizer, const LogOptions& options
   const auto buffer = std::make_unique_for_overwrite<char[]>(kReadBytes);
   bool is_utf16 = false;
   for (bool is_first = true; written; is_first = false) {
-    const Result<size_t> count =
-        ReadSome(STDIN_FILENO, std::as_writable_bytes(std::span(buffer.get(), kReadBytes)));
-    if (!count) return Fail("cannot read standard input: {}", count.error().message);
+    const Result<size_t> count = ReadInput(std::span(buffer.get(), kReadBytes));
+    SANESYM_TRY(count);
     const std::string_view text(buffer.get(), *count);
     is_utf16 |= is_first && IsUtf16(text);
     text.empty() ? filter.Finish() : filter.Feed(text);

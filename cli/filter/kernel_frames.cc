@@ -97,7 +97,7 @@ bool KernelFrames::IsExact(const KernelPlace& place) {
   return was_interrupted || spelled == program_counter_ || place.offset == 0;
 }
 
-Result<Spot> KernelFrames::Locate(KernelPlace place) {
+Result<FramePlace> KernelFrames::Locate(KernelPlace place) {
   const bool is_exact = IsExact(place);
   Source& source = SourceOf(place);
   const bool is_certain =
@@ -111,14 +111,15 @@ Result<Spot> KernelFrames::Locate(KernelPlace place) {
     if ((*file)->elf().machine() == EM_PPC64 && place.name.starts_with('.'))
       place.name.remove_prefix(1);
     if (const std::optional<ElfAddress> function = FunctionPointedAt(**file, place))
-      return Spot{.module = &handle, .address = *function, .remark = "its address, not a call"};
+      return FramePlace{
+          .module = &handle, .address = *function, .remark = "its address, not a call"};
     const std::vector<NamedPlace> found = (*file)->FindAll({place.name, place.offset, place.size});
     std::vector<ElfAddress> bytes;
     bytes.reserve(found.size());
     for (const NamedPlace& each : found) bytes.push_back(is_exact ? each.byte : each.address - 1);
     if (bytes.size() > 1 && !HaveSameFrames(symbolizer_, handle, bytes))
       return Fail("ambiguous: {} functions have this name and size", bytes.size());
-    if (!bytes.empty()) return Spot{&handle, bytes[0], found[0].address - bytes[0]};
+    if (!bytes.empty()) return FramePlace{&handle, bytes[0], found[0].address - bytes[0]};
 
     const Mismatch mismatch = WhyNotFound(**file, place);
     if (!mismatch.shows_another_build || is_certain) return Fail("{}", mismatch.reason);

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/filter/frame_place.h"
 #include "cli/filter/module_tree.h"
 #include "cli/filter/oops_syntax.h"
-#include "cli/filter/spot.h"
 #include "core/base/result.h"
 #include "core/module/module_handle.h"
 #include "core/space/kernel.h"
@@ -27,8 +27,8 @@ class KernelFrames {
 
   // The places that follow are of this kernel.
   void SetKernel(const KernelHeading& heading);
-  // They must come in their order. A spot is valid until the next call.
-  Result<Spot> Locate(KernelPlace place);
+  // They must come in their order. A place is valid until the next call.
+  Result<FramePlace> Locate(KernelPlace place);
 
  private:
   // vmlinux, or one module.

@@ -90,8 +90,8 @@ void LogFilter::Annotate(std::string_view line) {
   for (const KernelPlace& place : ParseKernelPlaces(line)) Print(kernel_.Locate(place));
   if (answers_in_line_ != 0) return;
   for (const LoggedFrame& frame : ParseFrames(line)) {
-    const Result<Spot> spot = user_.Locate(frame);
-    if (spot || !frame.may_be_prose) Print(spot);
+    const Result<FramePlace> place = user_.Locate(frame);
+    if (place || !frame.may_be_prose) Print(place);
   }
   if (answers_in_line_ != 0) return;
   user_.EndBacktrace();
@@ -128,36 +128,36 @@ void LogFilter::BeginAnswer() {
   out_ << kAnswerMark;
 }
 
-void LogFilter::Print(const Result<Spot>& spot) {
+void LogFilter::Print(const Result<FramePlace>& place) {
   BeginAnswer();
-  if (!spot) {
-    out_ << "?? (" << escape_(spot.error().message) << ')';
+  if (!place) {
+    out_ << "?? (" << escape_(place.error().message) << ')';
     return;
   }
-  const Query query{.demangle = options_.demangle, .lines = !spot->is_data, .max_candidates = 0};
-  symbolizer_.Symbolize(*spot->module, std::span(&spot->address, 1), query,
-                        [&](std::span<const Answer> answers) { Print(answers.front(), *spot); });
+  const Query query{.demangle = options_.demangle, .lines = !place->is_data, .max_candidates = 0};
+  symbolizer_.Symbolize(*place->module, std::span(&place->address, 1), query,
+                        [&](std::span<const Answer> answers) { Print(answers.front(), *place); });
 }
 
-void LogFilter::PrintSymbol(const Answer& answer, const Spot& spot) {
-  (out_ << escape_(answer.name) << '+').Hex(answer.symbol_offset + spot.moved_back);
+void LogFilter::PrintSymbol(const Answer& answer, const FramePlace& place) {
+  (out_ << escape_(answer.name) << '+').Hex(answer.symbol_offset + place.moved_back);
 }
 
-void LogFilter::Print(const Answer& answer, const Spot& spot) {
+void LogFilter::Print(const Answer& answer, const FramePlace& place) {
   if (!answer.frames.empty()) {
     AppendFrame(answer.frames.front(), escape_, out_);
     if (answer.frames.back().function.empty() && !answer.miss) {
       out_ << " in ";
-      PrintSymbol(answer, spot);
+      PrintSymbol(answer, place);
     }
   } else if (!answer.miss) {
-    PrintSymbol(answer, spot);
+    PrintSymbol(answer, place);
   } else {
     out_ << "?? (" << escape_(answer.reason) << ')';
     return;
   }
   if (!answer.folded.empty()) out_ << " (folded: " << escape_(answer.owner) << ')';
-  if (!spot.remark.empty()) out_ << " (" << spot.remark << ')';
+  if (!place.remark.empty()) out_ << " (" << place.remark << ')';
   for (size_t index = 1; index < answer.frames.size(); ++index) {
     out_ << (held_returns_ != 0 ? "\r\n" : "\n") << kCallerMark;
     AppendFrame(answer.frames[index], escape_, out_);

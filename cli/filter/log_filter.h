@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/filter/frame_place.h"
 #include "cli/filter/kernel_frames.h"
 #include "cli/filter/markup.h"
-#include "cli/filter/spot.h"
 #include "cli/filter/user_frames.h"
 #include "cli/io/names.h"
 #include "cli/io/output.h"
@@ -43,9 +43,9 @@ class LogFilter {
   void Annotate(std::string_view line);
   void AnnotateMarkup(std::string_view line);
   void BeginAnswer();
-  void Print(const Result<Spot>& spot);
-  void Print(const Answer& answer, const Spot& spot);
-  void PrintSymbol(const Answer& answer, const Spot& spot);
+  void Print(const Result<FramePlace>& place);
+  void Print(const Answer& answer, const FramePlace& place);
+  void PrintSymbol(const Answer& answer, const FramePlace& place);
 
   const Symbolizer& symbolizer_;
   const LogOptions& options_;

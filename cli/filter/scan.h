@@ -13,13 +13,7 @@ namespace sanesym::cli {
 inline constexpr std::string_view kDigits = "0123456789";
 
 constexpr bool IsIdentifierChar(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-}
-
-inline bool Skip(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
+  return IsDigit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
 }
 
 inline std::string_view TakeAnyOf(std::string_view& text, std::string_view characters) {

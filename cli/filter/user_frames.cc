@@ -14,8 +14,6 @@
 namespace sanesym::cli {
 namespace {
 
-constexpr uint64_t kSmallestPage = 4096;
-
 // A loader moves a file by whole pages, and a fixed program not at all.
 bool CanHaveRunAt(const ElfFile& file, uint64_t address, uint64_t runtime) {
   return file.type() == ET_EXEC ? address == runtime : (runtime - address) % kSmallestPage == 0;
@@ -110,25 +108,26 @@ void UserFrames::Prepare(std::span<const LoggedFrame> frames) {
   }
 }
 
-Result<Spot> UserFrames::Locate(const LoggedFrame& frame) {
+Result<FramePlace> UserFrames::Locate(const LoggedFrame& frame) {
   Previous previous = std::exchange(previous_, {previous_.count + 1, frame.runtime});
   if (frame.number) previous.count = *frame.number;
   ProgramFile& file = files_.Find(frame);
   const auto module = file.Open(frame.runtime);
   SANESYM_TRY(module);
-  Result<Spot> spot = InFile(frame, {file, **module}, previous);
-  if (spot && frame.build_id.empty() && !trust_ && !HasLoggedName(frame, *spot))
+  Result<FramePlace> place = InFile(frame, {file, **module}, previous);
+  if (place && frame.build_id.empty() && !trust_ && !HasLoggedName(frame, *place))
     return file.Refute("it has another function at a logged address");
-  return spot;
+  return place;
 }
 
-Result<Spot> UserFrames::InFile(const LoggedFrame& frame, Opened opened, const Previous& previous) {
+Result<FramePlace> UserFrames::InFile(const LoggedFrame& frame, Opened opened,
+                                      const Previous& previous) {
   const ElfFile& elf = opened.module.elf();
   const ModuleHandle& handle = opened.file.handle();
-  if (frame.is_data) return Spot{&handle, ElfAddress(*frame.address), 0, /*is_data=*/true};
+  if (frame.is_data) return FramePlace{&handle, ElfAddress(*frame.address), 0, /*is_data=*/true};
   if (frame.producer == LoggedFrame::kSanitizer) return ForSanitizer(frame, opened, previous);
   if (frame.producer == LoggedFrame::kTombstone)
-    return Spot{&handle, WithoutIsaBit(elf, ElfAddress(*frame.address))};
+    return FramePlace{&handle, WithoutIsaBit(elf, ElfAddress(*frame.address))};
 
   if (frame.address) {
     if (elf.type() == ET_EXEC && frame.address != frame.runtime && !trust_)
@@ -152,11 +151,11 @@ Result<Spot> UserFrames::InFile(const LoggedFrame& frame, Opened opened, const P
   return Fail("the file is position-independent, and the log does not say where it lay");
 }
 
-Result<Spot> UserFrames::ForReturnAddress(const LoggedFrame& frame, Opened opened,
-                                          ElfAddress address, const Previous& previous) {
+Result<FramePlace> UserFrames::ForReturnAddress(const LoggedFrame& frame, Opened opened,
+                                                ElfAddress address, const Previous& previous) {
   const ElfFile& elf = opened.module.elf();
-  const Spot exact{&opened.file.handle(), WithoutIsaBit(elf, address)};
-  const Spot call = SpotOfCall(opened.file.handle(), elf, address);
+  const FramePlace exact{&opened.file.handle(), WithoutIsaBit(elf, address)};
+  const FramePlace call = PlaceOfCall(opened.file.handle(), elf, address);
   CallSite site = ClassifyReturnAddress(opened.module, address);
   if (!IsInCode(elf, call.address) && !IsInCode(elf, exact.address) && !trust_)
     return opened.file.Refute("a logged address is outside its code");
@@ -177,7 +176,7 @@ Result<Spot> UserFrames::ForReturnAddress(const LoggedFrame& frame, Opened opene
 
   // Crash handlers put the interrupted address first, or in place of the signal's return.
   if (previous.site == CallSite::kUnknown || previous.runtime == frame.runtime) {
-    Spot interrupted = exact;
+    FramePlace interrupted = exact;
     interrupted.remark = "no call precedes it: a signal came here, or the file is another build";
     return interrupted;
   }
@@ -188,36 +187,36 @@ Result<Spot> UserFrames::ForReturnAddress(const LoggedFrame& frame, Opened opene
   return opened.file.Refute(kEvidence);
 }
 
-std::string UserFrames::SymbolStartingAt(const Spot& spot) const {
+std::string UserFrames::SymbolStartingAt(const FramePlace& place) const {
   std::string name;
-  symbolizer_.Symbolize(*spot.module, std::span(&spot.address, 1), {.demangle = false},
+  symbolizer_.Symbolize(*place.module, std::span(&place.address, 1), {.demangle = false},
                         [&](std::span<const Answer> answers) {
                           if (answers.front().symbol_offset == 0) name = answers.front().name;
                         });
   return name;
 }
 
-Result<Spot> UserFrames::ForSanitizer(const LoggedFrame& frame, Opened opened,
-                                      const Previous& previous) {
+Result<FramePlace> UserFrames::ForSanitizer(const LoggedFrame& frame, Opened opened,
+                                            const Previous& previous) {
   const ElfFile& elf = opened.module.elf();
-  Spot spot{&opened.file.handle(), ElfAddress(*frame.address)};
+  FramePlace place{&opened.file.handle(), ElfAddress(*frame.address)};
   // Stacks that follow frame pointers may end in any number, so this refutes nothing.
-  if (!IsInCode(elf, spot.address)) return Fail("the address is outside the file's code");
+  if (!IsInCode(elf, place.address)) return Fail("the address is outside the file's code");
   const uint64_t step = SanitizerStep(elf);
   previous_.site = CallSite::kAfterCall;
-  if (step == 0 || previous.count == 0 || !frame.number) return spot;
-  previous_.site = ClassifyReturnAddress(opened.module, spot.address + step);
+  if (step == 0 || previous.count == 0 || !frame.number) return place;
+  previous_.site = ClassifyReturnAddress(opened.module, place.address + step);
   if (previous_.site == CallSite::kSignalReturn || previous.site == CallSite::kSignalReturn) {
     // These two follow no call, so they should not have been moved.
-    spot.address = spot.address + step;
+    place.address = place.address + step;
   } else if (previous_.site == CallSite::kNoCall && previous.site != CallSite::kUnknown &&
              frame.build_id.empty() && frame.name.empty() && !trust_) {
     return opened.file.Refute("no call precedes a return address");
   }
-  return spot;
+  return place;
 }
 
-bool UserFrames::HasLoggedName(const LoggedFrame& frame, const Spot& spot) const {
+bool UserFrames::HasLoggedName(const LoggedFrame& frame, const FramePlace& place) const {
   // glibc's name has led to the address.
   if (frame.name.empty() || !frame.address) return true;
   const std::string identifier = PlainIdentifier(frame.name);
@@ -234,13 +233,13 @@ bool UserFrames::HasLoggedName(const LoggedFrame& frame, const Spot& spot) const
   };
   // The sanitizers have named the address as they print it.
   const ElfAddress named =
-      frame.producer == LoggedFrame::kSanitizer ? ElfAddress(*frame.address) : spot.address;
-  symbolizer_.Symbolize(*spot.module, std::span(&named, 1), {.lines = true, .aliases = true},
+      frame.producer == LoggedFrame::kSanitizer ? ElfAddress(*frame.address) : place.address;
+  symbolizer_.Symbolize(*place.module, std::span(&named, 1), {.lines = true, .aliases = true},
                         compare);
   return agrees;
 }
 
-Result<Spot> UserFrames::Locate(const MarkupQuestion& question, const MarkupReader& context) {
+Result<FramePlace> UserFrames::Locate(const MarkupQuestion& question, const MarkupReader& context) {
   const uint64_t back = question.is_return_address() ? 1 : 0;
   const MarkupMapping* mapping = context.MappingAt(question.address - back);
   if (mapping == nullptr) mapping = context.MappingAt(question.address);
@@ -252,15 +251,15 @@ Result<Spot> UserFrames::Locate(const MarkupQuestion& question, const MarkupRead
   const ElfFile& elf = (*module)->elf();
   const ElfAddress address(mapping->ToElf(question.address));
   if (question.kind == MarkupQuestion::kData)
-    return Spot{&file.handle(), address, 0, /*is_data=*/true};
+    return FramePlace{&file.handle(), address, 0, /*is_data=*/true};
   bool follows_call = question.is_return_address();
   // The sanitizers write no suffix, though they have moved each return address back already.
   if (follows_call && question.suffix == MarkupQuestion::kNoSuffix) {
     const CallSite site = ClassifyReturnAddress(**module, address);
     follows_call = site == CallSite::kAfterCall || site == CallSite::kUnknown;
   }
-  if (follows_call) return SpotOfCall(file.handle(), elf, address);
-  return Spot{&file.handle(), WithoutIsaBit(elf, address)};
+  if (follows_call) return PlaceOfCall(file.handle(), elf, address);
+  return FramePlace{&file.handle(), WithoutIsaBit(elf, address)};
 }
 
 }  // namespace sanesym::cli

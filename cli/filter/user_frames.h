@@ -8,10 +8,10 @@
 #include <string>
 
 #include "cli/filter/call_site.h"
+#include "cli/filter/frame_place.h"
 #include "cli/filter/frame_syntax.h"
 #include "cli/filter/markup.h"
 #include "cli/filter/program_files.h"
-#include "cli/filter/spot.h"
 #include "core/base/result.h"
 #include "core/symbolize/symbolizer.h"
 
@@ -26,9 +26,9 @@ class UserFrames {
 
   // Says that these are about to be located. Only speed depends on it.
   void Prepare(std::span<const LoggedFrame> frames);
-  // The frames of a backtrace must come in their order. A spot is valid until the next call.
-  Result<Spot> Locate(const LoggedFrame& frame);
-  Result<Spot> Locate(const MarkupQuestion& question, const MarkupReader& context);
+  // The frames of a backtrace must come in their order. A place is valid until the next call.
+  Result<FramePlace> Locate(const LoggedFrame& frame);
+  Result<FramePlace> Locate(const MarkupQuestion& question, const MarkupReader& context);
   // A line without a frame has come.
   void EndBacktrace() { previous_ = {}; }
 
@@ -47,13 +47,14 @@ class UserFrames {
     const ElfModule& module;
   };
 
-  Result<Spot> InFile(const LoggedFrame& frame, Opened opened, const Previous& previous);
-  Result<Spot> ForReturnAddress(const LoggedFrame& frame, Opened opened, ElfAddress address,
-                                const Previous& previous);
-  Result<Spot> ForSanitizer(const LoggedFrame& frame, Opened opened, const Previous& previous);
+  Result<FramePlace> InFile(const LoggedFrame& frame, Opened opened, const Previous& previous);
+  Result<FramePlace> ForReturnAddress(const LoggedFrame& frame, Opened opened, ElfAddress address,
+                                      const Previous& previous);
+  Result<FramePlace> ForSanitizer(const LoggedFrame& frame, Opened opened,
+                                  const Previous& previous);
   // Empty if there is none.
-  [[nodiscard]] std::string SymbolStartingAt(const Spot& spot) const;
-  [[nodiscard]] bool HasLoggedName(const LoggedFrame& frame, const Spot& spot) const;
+  [[nodiscard]] std::string SymbolStartingAt(const FramePlace& place) const;
+  [[nodiscard]] bool HasLoggedName(const LoggedFrame& frame, const FramePlace& place) const;
 
   const Symbolizer& symbolizer_;
   bool trust_;

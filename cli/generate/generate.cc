@@ -24,20 +24,14 @@ Examples:
   sanesym generate s390x-kernel -o kernel.elf
   sanesym generate --seed 7 --lines -o random.elf)";
 
-void WriteNames(JsonWriter& json, std::string_view key, std::span<const std::string> names) {
-  json.Key(key).BeginList();
-  for (const std::string& name : names) json.Text(name);
-  json.EndList();
-}
-
 void WriteProbe(JsonWriter& json, const corpus::Probe& probe) {
   json.BeginObject();
   json.Key("address").Hex(probe.address.value);
   json.Key("file_offset").Hex(probe.offset.value);
   json.Key("in_file").Bool(probe.in_file);
-  WriteNames(json, "true_names", probe.true_names);
-  WriteNames(json, "required_names", probe.required_names);
-  WriteNames(json, "fair_guesses", probe.fair_guesses);
+  json.Key("true_names").TextList(probe.true_names);
+  json.Key("required_names").TextList(probe.required_names);
+  json.Key("fair_guesses").TextList(probe.fair_guesses);
   json.Key("symbol_offset");
   probe.required_names.empty() ? json.Null() : json.Hex(probe.address - probe.start);
   json.Key("quirks").BeginList();

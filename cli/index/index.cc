@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/io/build_id.h"
 #include "cli/io/json.h"
 #include "cli/open_file.h"
 #include "core/base/text.h"
@@ -127,9 +128,7 @@ Result<void> SaveOne(const std::string& path, const IndexOptions& options) {
   return options.output.empty() ? PrintLine(*target) : Result<void>();
 }
 
-bool IsBuildId(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) { return isxdigit(c); });
-}
+bool IsBuildId(std::string_view text) { return !ParseBuildId(text).empty(); }
 
 // Only what has the name of an index, since the user may have chosen a folder with other files.
 Result<std::vector<std::string>> CachedFiles() {

@@ -21,6 +21,7 @@ cc_library(
         "output.h",
         "pasted_addresses.h",
         "questions.h",
+        "shell_word.h",
         "typed_address.h",
     ],
     visibility = [
@@ -32,6 +33,7 @@ cc_library(
     deps = [
         "//core/base",
         "//core/base:plain_text",
+        "//core/file:system",
         "//third_party:rapidjson",
     ],
 )

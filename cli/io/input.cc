@@ -8,13 +8,13 @@
 
 namespace sanesym::cli {
 
-Result<size_t> ReadSome(int descriptor, std::span<std::byte> into) {
+Result<size_t> ReadInput(std::span<char> into) {
   for (;;) {
-    const ssize_t count = read(descriptor, into.data(), into.size());
+    const ssize_t count = read(STDIN_FILENO, into.data(), into.size());
     if (count >= 0) return count;
     if (errno != EAGAIN && errno != EINTR)
-      return Fail("{}", std::generic_category().message(errno));
-    pollfd input{descriptor, POLLIN};
+      return Fail("cannot read standard input: {}", std::generic_category().message(errno));
+    pollfd input{STDIN_FILENO, POLLIN};
     poll(&input, 1, -1);
   }
 }

@@ -7,8 +7,8 @@
 
 namespace sanesym::cli {
 
-// Waits for at least one byte, even if the descriptor does not block. 0 at the end.
-Result<size_t> ReadSome(int descriptor, std::span<std::byte> into);
+// Waits for at least one byte, even if standard input does not block. 0 at the end.
+Result<size_t> ReadInput(std::span<char> into);
 
 // Whether a read would not wait, now or within a moment.
 bool IsAboutToBeReadable(int descriptor);

@@ -43,6 +43,11 @@ class JsonWriter {
     out_ << '"';
   }
 
+  void TextList(const auto& texts) {
+    BeginList();
+    for (const auto& text : texts) Text(text);
+    EndList();
+  }
   void TextOrNull(std::string_view text) { text.empty() ? Null() : Text(text); }
 
   // Text that has been through AppendForJson.

@@ -1,29 +1,17 @@
 #include "cli/io/output.h"
 
-#include <poll.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <system_error>
 #include <tuple>
 
 #include "cli/io/escape.h"
+#include "core/file/descriptor.h"
 
 namespace sanesym::cli {
 
 Result<void> WriteAll(int descriptor, std::string_view text) {
-  for (std::string_view rest = text; !rest.empty();) {
-    const ssize_t written = write(descriptor, rest.data(), rest.size());
-    if (written >= 0) {
-      rest.remove_prefix(written);
-    } else if (errno == EAGAIN) {
-      pollfd room{descriptor, POLLOUT};
-      poll(&room, 1, -1);
-    } else if (errno != EINTR) {
-      return Fail("cannot write the output: {}", std::generic_category().message(errno));
-    }
-  }
-  return {};
+  if (sanesym::WriteAll(descriptor, AsBytes(text))) return {};
+  return Fail("cannot write the output: {}", SystemError().error().message);
 }
 
 Result<void> Output::FlushTo(int descriptor) {

@@ -11,8 +11,6 @@ namespace {
 constexpr std::string_view kBlanksAndBrackets = " \t\r\n[]<>(){}";
 constexpr std::string_view kCommasAndQuotes = ",;\"'`";
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
 // The length of the separator that the text starts with, or 0.
 size_t SeparatorAt(std::string_view text) {
   if (kBlanksAndBrackets.contains(text[0]) || kCommasAndQuotes.contains(text[0])) return 1;

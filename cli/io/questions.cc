@@ -78,9 +78,8 @@ class ChunkReader {
     while (!ended_ && (whole == 0 || gathers())) {
       const size_t old_size = std::min(chunk.text.size(), whole + kMaxLineBytes);
       chunk.text.resize(old_size + kReadBytes);
-      const Result<size_t> count =
-          ReadSome(STDIN_FILENO, std::as_writable_bytes(std::span(chunk.text).subspan(old_size)));
-      if (!count) return Fail("cannot read standard input: {}", count.error().message);
+      const Result<size_t> count = ReadInput(std::span(chunk.text).subspan(old_size));
+      SANESYM_TRY(count);
       chunk.text.resize(old_size + *count);
       ended_ = *count == 0;
       if (ended_ && old_size != whole) chunk.text.push_back('\n');

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/base/text.h"
@@ -19,6 +20,15 @@ inline std::optional<uint64_t> ParseNumber(std::string_view text, int base = 10)
 // As binutils and LLVM read numbers: octal after a leading 0.
 inline std::optional<uint64_t> ParseNumberAsInC(std::string_view text) {
   return ParseNumber(text, TrimBlanks(text).starts_with('0') ? 8 : 10);
+}
+
+// Gives nanoseconds, from seconds with up to nine decimals. A double would not hold them all.
+inline std::optional<uint64_t> ParseSeconds(std::string_view text) {
+  constexpr size_t kDecimals = 9;
+  if (text == ".") return std::nullopt;
+  std::string digits(TakeUntil(text, '.'));
+  if (text.size() > kDecimals) return std::nullopt;
+  return WordAsNumber(digits.append(text).append(kDecimals - text.size(), '0'), 10);
 }
 
 // Converts all digits at once. Takes only what programs write: 8 to 18 characters and no blanks.

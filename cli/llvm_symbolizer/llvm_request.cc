@@ -7,8 +7,8 @@ namespace sanesym::cli {
 namespace {
 
 bool Consume(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text = TrimBlanks(text.substr(prefix.size()));
+  if (!Skip(text, prefix)) return false;
+  text = TrimBlanks(text);
   return true;
 }
 
@@ -57,7 +57,7 @@ std::string_view TakePlace(std::string_view line, bool as_addr2line, LlvmRequest
   request.address =
       as_addr2line ? ParseAddress(word.substr(has_sign ? 1 : 0)) : ParseLlvmNumber(word);
   if (request.address) return {};
-  if (has_sign || (word[0] >= '0' && word[0] <= '9')) return "expected a number as module offset";
+  if (has_sign || IsDigit(word[0])) return "expected a number as module offset";
   // Without a number after it, a plus belongs to the name.
   const size_t plus = word.rfind('+');
   const std::optional<uint64_t> offset =

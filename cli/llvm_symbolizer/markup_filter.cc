@@ -15,7 +15,6 @@
 #include "cli/io/input.h"
 #include "cli/llvm_symbolizer/markup_colours.h"
 #include "core/demangle/demangle.h"
-#include "core/elf/identity.h"
 
 namespace sanesym::cli {
 namespace {
@@ -151,8 +150,8 @@ class MarkupFilter {
     const FileFinder& finder = files_.symbolizer().modules().finder();
     for (const SearchPath& path : finder.ByBuildId(ParseBuildId(module.build_id))) {
       const auto& placed = files_.Get(finder.Spell(path), /*is_build_id=*/false).handle;
-      const auto elf = placed ? (*placed)->As<ElfModule>() : nullptr;
-      if (elf != nullptr && BuildId(elf->elf()).empty()) return placed->get();
+      const auto elf = placed ? (*placed)->Get() : nullptr;
+      if (elf != nullptr && elf->build_id().empty()) return placed->get();
     }
     ReportFaults();
     errors_ << "error: could not find build ID\n";
@@ -261,8 +260,8 @@ Result<void> FilterMarkup(LlvmFiles& files, bool demangle, bool has_colours) {
   MarkupFilter filter(files, demangle, has_colours);
   std::string line;
   for (std::array<char, 32 << 10> buffer;;) {
-    const Result<size_t> count = ReadSome(STDIN_FILENO, std::as_writable_bytes(std::span(buffer)));
-    if (!count) return Fail("cannot read standard input: {}", count.error().message);
+    const Result<size_t> count = ReadInput(std::span(buffer));
+    SANESYM_TRY(count);
     if (*count == 0) break;
     for (const char c : std::span(buffer).first(*count)) {
       line += c;

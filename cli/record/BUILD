@@ -14,6 +14,7 @@ cc_library(
     deps = [
         "//cli:common",
         "//cli/io",
+        "//core/file:system",
         "//profile",
     ],
 )

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <set>
 #include <string>
@@ -16,6 +15,7 @@
 
 #include "cli/commands.h"
 #include "cli/io/output.h"
+#include "cli/io/shell_word.h"
 #include "cli/record/child.h"
 #include "cli/record/perf_options.h"
 #include "core/file/descriptor.h"
@@ -89,16 +89,9 @@ Command Defaults(const PerfOptions& given, std::string_view help) {
 }
 
 std::string ForShell(const Command& command) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("%+,-./:=@_").contains(static_cast<char>(c));
-  };
   std::string line;
-  for (const std::string& word : command) {
-    const bool needs_quotes = word.empty() || !std::ranges::all_of(word, is_plain);
-    line.append(line.empty() ? "" : " ").append(needs_quotes ? "'" : "");
-    for (const char c : word) line += c == '\'' ? "'\\''" : std::string(1, c);
-    line += needs_quotes ? "'" : "";
-  }
+  for (const std::string& word : command)
+    line.append(line.empty() ? "" : " ").append(ShellWord(word));
   return line;
 }
 

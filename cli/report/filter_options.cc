@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cli/io/typed_address.h"
 #include "core/base/text.h"
 
 namespace sanesym::cli {
@@ -34,15 +35,6 @@ Result<void> AddNumbers(std::string_view option, const std::vector<std::string>&
     } while (!rest.empty());
   }
   return {};
-}
-
-// From seconds with up to nine decimals. A double would not hold them all.
-std::optional<uint64_t> ParseSeconds(std::string_view text) {
-  constexpr size_t kDecimals = 9;
-  if (text == ".") return std::nullopt;
-  std::string digits(TakeUntil(text, '.'));
-  if (text.size() > kDecimals) return std::nullopt;
-  return WordAsNumber(digits.append(text).append(kDecimals - text.size(), '0'), 10);
 }
 
 std::optional<Filter::Range> ParseTimes(std::string_view text) {

@@ -52,9 +52,7 @@ void WriteCounts(JsonWriter& json, const Counts& counts) {
 
 void WriteKind(JsonWriter& json, const verify::Kind& kind) {
   json.Key("fault").Text(NameOf(kind.fault));
-  json.Key("tags").BeginList();
-  for (const std::string& tag : kind.tags) json.Text(tag);
-  json.EndList();
+  json.Key("tags").TextList(kind.tags);
 }
 
 void WriteFinding(JsonWriter& json, const Finding& finding) {
@@ -75,12 +73,10 @@ void WriteFinding(JsonWriter& json, const Finding& finding) {
 
 void WriteJson(const Standing& standing, Output& out) {
   const verify::Score& score = standing.score;
-  const std::string version = standing.tool->version();
   JsonWriter json(out);
   json.BeginObject();
   json.Key("tool").Text(standing.tool->name());
-  json.Key("version");
-  version.empty() ? json.Null() : json.Text(version);
+  json.Key("version").TextOrNull(standing.tool->version());
   WriteCounts(json, score.all);
   json.Key("asked").Number(score.asked);
   json.Key("dropped").Bool(standing.dropped_from.has_value());

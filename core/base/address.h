@@ -38,6 +38,9 @@ struct Extent {
   ElfAddress last;
 };
 
+// Of any machine that Linux runs on.
+inline constexpr uint64_t kSmallestPage = 4096;
+
 inline constexpr Extent kAllAddresses{ElfAddress(0), ElfAddress(UINT64_MAX)};
 
 }  // namespace sanesym

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/hash.h"
+
 namespace sanesym {
 
 // The hash table under both interners. It holds only numbers; they hold the values.
@@ -45,7 +47,6 @@ class IdTable {
   template <typename T, size_t kSize>
   static uint32_t Hash(std::span<const T, kSize> value) {
     static_assert(std::has_unique_object_representations_v<T>);
-    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
     // An address differs from run to run, so no input can be made to collide.
     const uint64_t seed = reinterpret_cast<uintptr_t>(&kNone) * kGoldenRatio;
     const char* next = reinterpret_cast<const char*>(value.data());

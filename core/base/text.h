@@ -20,6 +20,20 @@ inline std::string_view TakeUntil(std::string_view& text, char separator) {
   return part;
 }
 
+// False, and without effect, unless the text starts with the prefix.
+inline bool Skip(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+// From a table of NUL-terminated strings. Empty unless it ends within `limit` bytes.
+constexpr std::string_view StringAt(std::string_view table, uint64_t offset, size_t limit) {
+  const std::string_view rest = table.substr(std::min<uint64_t>(offset, table.size()), limit + 1);
+  const size_t length = rest.find('\0');
+  return rest.substr(0, length == std::string_view::npos ? 0 : length);
+}
+
 constexpr std::string_view WithoutByteOrderMark(std::string_view text) {
   return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
@@ -29,6 +43,8 @@ inline constexpr std::string_view kUtf16Advice = "is UTF-16; save it as UTF-8";
 constexpr bool IsUtf16(std::string_view text) {
   return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
 }
+
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 constexpr bool IsBlank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 

@@ -83,4 +83,10 @@ bool HasDwarf(const ElfFile& file) {
   });
 }
 
+bool HasSymtab(const ElfFile& file) { return file.FindSectionOfType(SHT_SYMTAB) != nullptr; }
+
+bool IsLinkedByGold(const ElfFile& file) {
+  return file.FindSection(".note.gnu.gold-version") != nullptr;
+}
+
 }  // namespace sanesym

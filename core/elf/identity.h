@@ -1,4 +1,4 @@
-// What ties a file to its debug file.
+// What a file says of its build, and what ties it to its debug file.
 #pragma once
 
 #include <cstdint>
@@ -31,5 +31,8 @@ uint64_t PrelinkShift(const ElfFile& ran, const ElfFile& debug);
 
 // Whether the file has DWARF of its own, compressed or not.
 bool HasDwarf(const ElfFile& file);
+// False for a stripped file.
+bool HasSymtab(const ElfFile& file);
+bool IsLinkedByGold(const ElfFile& file);
 
 }  // namespace sanesym

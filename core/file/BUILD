@@ -7,7 +7,6 @@ cc_library(
         "debuginfod.cc",
         "fault_guard.cc",
         "file_finder.cc",
-        "file_status.cc",
         "identity.cc",
         "mapped_file.cc",
         "opened_elf.cc",
@@ -16,10 +15,8 @@ cc_library(
     hdrs = [
         "archive.h",
         "debuginfod.h",
-        "descriptor.h",
         "fault_guard.h",
         "file_finder.h",
-        "file_status.h",
         "identity.h",
         "mapped_file.h",
         "opened_elf.h",
@@ -38,9 +35,27 @@ cc_library(
         "//profile:__subpackages__",
     ],
     deps = [
+        ":system",
         "//core/base",
         "//core/elf",
     ],
+)
+
+# Thin wrappers of system calls, which know no format.
+cc_library(
+    name = "system",
+    srcs = [
+        "descriptor.cc",
+        "file_status.cc",
+        "spawn.cc",
+    ],
+    hdrs = [
+        "descriptor.h",
+        "file_status.h",
+        "spawn.h",
+    ],
+    visibility = ["//:__subpackages__"],
+    deps = ["//core/base"],
 )
 
 cc_library(
@@ -53,5 +68,8 @@ cc_library(
         "//props:__subpackages__",
         "//verify:__pkg__",
     ],
-    deps = ["//core/base"],
+    deps = [
+        ":system",
+        "//core/base",
+    ],
 )

@@ -1,24 +1,23 @@
 #include "core/file/debuginfod.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <climits>
 #include <csignal>
 #include <cstdlib>
-#include <memory>
+#include <iterator>
 #include <utility>
 #include <vector>
 
 #include "core/base/text.h"
-#include "core/file/descriptor.h"
+#include "core/file/spawn.h"
 
 namespace sanesym {
 namespace {
@@ -64,11 +63,11 @@ class Client {
   }
 
   Result<void> Start(std::string_view name) {
-    std::array<int, 2> ends{};
     output_ = Descriptor(memfd_create(kClient, MFD_CLOEXEC));
-    if (!output_ || pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError();
-    messages_ = Descriptor(ends[0]);
-    const Descriptor written_end(ends[1]);
+    if (!output_) return SystemError();
+    Result<Pipe> messages = Pipe::Open();
+    SANESYM_TRY(messages);
+    messages_ = std::move(messages->reading);
 
     std::string id(TakeUntil(name, '/'));
     std::vector<std::string> words{kClient, "-v", std::string(name), std::move(id)};
@@ -76,21 +75,17 @@ class Client {
     std::vector<std::string> variables{"LC_ALL=C"};
     for (const Setting& setting : {kSilence, kWholeTime, kRetries})
       variables.push_back(fmt::format("{}={}", setting.name, setting.Value()));
-    for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable)
-      variables.emplace_back(*variable);
+    std::ranges::move(OwnEnvironment(), std::back_inserter(variables));
 
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output_.get(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, written_end.get(), STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    const int error = posix_spawnp(&pid_, kClient, &actions, nullptr, Pointers(words).data(),
-                                   Pointers(variables).data());
-    posix_spawn_file_actions_destroy(&actions);
-    if (error == 0) return {};
-    pid_ = 0;
+    const Result<pid_t> child =
+        Spawn({kClient,
+               std::move(words),
+               std::move(variables),
+               {ChildProcess::kNull, output_.get(), messages->writing.get()}});
+    pid_ = child.value_or(0);
+    if (child) return {};
     return Fail("cannot run {}, which comes with elfutils (Debian's package is debuginfod): {}",
-                kClient, std::generic_category().message(error));
+                kClient, child.error().message);
   }
 
   // Gives the path that the client prints, or else its reason.
@@ -117,14 +112,6 @@ class Client {
   }
 
  private:
-  static std::vector<char*> Pointers(std::vector<std::string>& strings) {
-    std::vector<char*> pointers;
-    pointers.reserve(strings.size() + 1);
-    for (std::string& text : strings) pointers.push_back(text.data());
-    pointers.push_back(nullptr);
-    return pointers;
-  }
-
   void ReadMessages(Download& download) {
     constexpr int kMilliseconds = 200;
     pollfd input{messages_.get(), POLLIN};

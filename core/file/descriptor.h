@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/base/bytes.h"
 #include "core/base/result.h"
 
 namespace sanesym {
@@ -47,5 +48,8 @@ inline const char* DescribeShortage(const std::bad_alloc& shortage) {
 inline std::unexpected<Error> SystemError() {
   return Fail("{}", std::generic_category().message(errno));
 }
+
+// Waits if the descriptor does not block. After a failure, errno has the cause.
+bool WriteAll(int descriptor, Bytes bytes);
 
 }  // namespace sanesym

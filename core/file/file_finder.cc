@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <cstdlib>
 #include <filesystem>
@@ -17,11 +16,6 @@
 
 namespace sanesym {
 namespace {
-
-std::string RealPath(const std::string& path) {
-  std::array<char, PATH_MAX> resolved;
-  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
-}
 
 SearchPath Below(const SearchPath& directory, std::string_view rest) {
   std::string_view top = directory.path;
@@ -305,8 +299,7 @@ std::optional<OpenedElf> FileFinder::FindDebugFile(const OpenedElf& ran,
         [&](const OpenedElf& found) -> Result<void> {
           const ElfFile& debug = found.elf;
           SANESYM_TRY(VerifyDebugFile(ran.elf, link, debug));
-          const bool adds_symbols = debug.FindSectionOfType(SHT_SYMTAB) != nullptr &&
-                                    ran.elf.FindSectionOfType(SHT_SYMTAB) == nullptr;
+          const bool adds_symbols = HasSymtab(debug) && !HasSymtab(ran.elf);
           would_add_symbols |= adds_symbols;
           if (needs_dwarf ? HasDwarf(debug) : adds_symbols) return {};
           return Fail("it has no {}", needs_dwarf ? "DWARF" : "symbols to add");

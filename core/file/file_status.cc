@@ -5,6 +5,9 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
 
 namespace sanesym {
 namespace {
@@ -39,6 +42,11 @@ std::optional<FileStatus> FileStatus::Of(const std::string& path) {
 
 std::optional<FileStatus> FileStatus::Of(int descriptor) {
   return StatusAt(descriptor, "", AT_EMPTY_PATH);
+}
+
+std::string RealPath(const std::string& path) {
+  std::array<char, PATH_MAX> resolved;
+  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 }
 
 }  // namespace sanesym

@@ -30,6 +30,10 @@ struct FileStatus {
     return inode.number != 0 && inode == other.inode && size == other.size &&
            modified == other.modified && member == other.member;
   }
+  // Stricter: `cp -p` sets the time of the last write back, but not that of the last change.
+  [[nodiscard]] bool IsUntouchedSince(const FileStatus& earlier) const {
+    return IsSameVersion(earlier) && changed == earlier.changed;
+  }
 
   Inode inode;
   uint32_t mode = 0;
@@ -44,5 +48,8 @@ struct FileStatus {
   // Not 0 for a member of an archive: it tells them apart. All else is of the archive.
   uint64_t member = 0;
 };
+
+// With its links resolved. The path itself if nothing lies there.
+std::string RealPath(const std::string& path);
 
 }  // namespace sanesym

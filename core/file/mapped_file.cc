@@ -18,6 +18,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/base/hash.h"
 #include "core/file/archive.h"
 #include "core/file/descriptor.h"
 #include "core/file/fault_guard.h"
@@ -230,8 +231,7 @@ MappedFile MappedFile::Member(Bytes part) const {
   member.data_ = {data_, part.data()};
   member.size_ = part.size();
   // The factor keeps the members of a member apart from the outer archive's own.
-  constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
-  member.status_.member = status_.member * kOdd + (part.data() - data_.get());
+  member.status_.member = status_.member * kGoldenRatio + (part.data() - data_.get());
   return member;
 }
 

@@ -28,10 +28,10 @@ Result<OpenedElf> ParseElf(MappedFile file, SearchPath where) {
   return OpenedElf{std::move(where), std::move(file), std::move(*elf)};
 }
 
-Result<OpenedElf> OpenElf(const std::string& path, const std::string& root) {
-  Result<MappedFile> mapping = MappedFile::Open(path, root);
+Result<OpenedElf> OpenElf(const std::string& path) {
+  Result<MappedFile> mapping = MappedFile::Open(path);
   SANESYM_TRY(mapping);
-  return ParseElf(std::move(*mapping), {path, !root.empty()});
+  return ParseElf(std::move(*mapping), {path});
 }
 
 }  // namespace sanesym

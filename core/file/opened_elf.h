@@ -30,6 +30,6 @@ struct OpenedElf {
 // Takes a file that is compressed as a whole too, as kernel modules are.
 Result<OpenedElf> ParseElf(MappedFile file, SearchPath where);
 // See MappedFile::Open.
-Result<OpenedElf> OpenElf(const std::string& path, const std::string& root = {});
+Result<OpenedElf> OpenElf(const std::string& path);
 
 }  // namespace sanesym

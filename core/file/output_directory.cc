@@ -10,6 +10,8 @@
 #include <filesystem>
 #include <system_error>
 
+#include "core/file/descriptor.h"
+
 namespace sanesym {
 namespace {
 
@@ -19,27 +21,16 @@ std::unexpected<Error> FailAt(const std::string& path, int cause) {
   return Fail("{}: {}", path, std::generic_category().message(cause));
 }
 
-bool WriteAll(int file, Bytes contents) {
-  while (!contents.empty()) {
-    const ssize_t written = write(file, contents.data(), contents.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) contents = contents.subspan(written);
-  }
-  return true;
-}
-
 // The faster way, which leaves nothing behind even if the process is killed. It needs /proc and a
 // file system that has files without a name.
 bool WriteThenLink(const std::string& directory, const std::string& path, Bytes contents) {
-  const int file = open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kFileMode);
-  if (file < 0) return false;
-  const auto link = [&, source = fmt::format("/proc/self/fd/{}", file)] {
+  const Descriptor file(open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kFileMode));
+  if (!file) return false;
+  const auto link = [&, source = fmt::format("/proc/self/fd/{}", file.get())] {
     return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
   };
-  const bool done = WriteAll(file, contents) &&
-                    (link() || (errno == EEXIST && unlink(path.c_str()) == 0 && link()));
-  close(file);
-  return done;
+  return WriteAll(file.get(), contents) &&
+         (link() || (errno == EEXIST && unlink(path.c_str()) == 0 && link()));
 }
 
 Result<void> WriteThenRename(const std::string& path, Bytes contents) {

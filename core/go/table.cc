@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/base/limits.h"
+#include "core/base/text.h"
 
 namespace sanesym::go {
 namespace {
@@ -48,15 +49,8 @@ uint32_t ItemAt(Bytes items, std::endian order, uint64_t index) {
   return reader.ok() ? item : kAbsent;
 }
 
-std::string_view TextAt(Bytes texts, uint32_t offset, uint64_t limit) {
-  const std::string_view rest =
-      AsText(texts).substr(std::min<size_t>(offset, texts.size()), limit + 1);
-  const size_t length = rest.find('\0');
-  return length == std::string_view::npos ? std::string_view() : rest.substr(0, length);
-}
-
 void SetName(const ModuleData& data, uint32_t name, uint32_t first_line, Frame& frame) {
-  frame.function = frame.name = TextAt(data.names, name, kMaxNameBytes);
+  frame.function = frame.name = StringAt(AsText(data.names), name, kMaxNameBytes);
   frame.declaration_line = first_line;
 }
 
@@ -186,7 +180,7 @@ std::optional<Frame> Table::PlaceAt(const Record& record, uint64_t offset) const
   if (file < 0 || line < 0) return std::nullopt;
   const uint32_t path =
       ItemAt(data_.unit_files, data_.order, uint64_t{record.first_unit_file} + file);
-  return Frame{.file = TextAt(data_.paths, path, kMaxSourcePathBytes),
+  return Frame{.file = StringAt(AsText(data_.paths), path, kMaxSourcePathBytes),
                .line = static_cast<uint32_t>(line)};
 }
 

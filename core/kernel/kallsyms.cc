@@ -17,8 +17,6 @@ namespace {
 // A symbol that is further than this from the next one is the last of its part of memory.
 constexpr uint64_t kMaxCodeBytes = 1 << 20;
 constexpr uint64_t kMaxDataBytes = 64 << 20;
-// The smallest page, which a module never shares.
-constexpr uint64_t kPage = 4096;
 
 constexpr uint32_t kNoModule = 0;
 constexpr uint32_t kUnlistedModule = UINT32_MAX;
@@ -325,7 +323,7 @@ class KallsymsParser {
     const uint64_t distance = next.address - entry.address;
     if (entry.module == kNoModule)
       return distance <= (entry.is_code ? kMaxCodeBytes : kMaxDataBytes);
-    if (IsPseudoModule(entry.module)) return distance <= kPage;
+    if (IsPseudoModule(entry.module)) return distance <= kSmallestPage;
     // A module's code and its kinds of data may be allocated far apart.
     return entry.is_code == next.is_code && entry.is_constant == next.is_constant &&
            distance <= kMaxCodeBytes;
@@ -335,9 +333,10 @@ class KallsymsParser {
   [[nodiscard]] uint64_t LastByteOf(const Entry& entry) const {
     if (entry.module == kNoModule || entry.end_is_unknown) return entry.address;
     const uint64_t room = UINT64_MAX - entry.address;
-    if (IsPseudoModule(entry.module)) return entry.address + std::min(room, kPage - 1);
-    // A module's size counts its data too, which may lie anywhere, so it can only shorten this.
-    const uint64_t page_end = entry.address | (kPage - 1);
+    if (IsPseudoModule(entry.module)) return entry.address + std::min(room, kSmallestPage - 1);
+    // A module never shares a page. Its size counts its data too, which may lie anywhere, so that
+    // can only shorten this.
+    const uint64_t page_end = entry.address | (kSmallestPage - 1);
     const auto bounds = bounds_.find(list_.modules_[entry.module]);
     if (bounds != bounds_.end() && bounds->second.Contains(ElfAddress(entry.address))) {
       return std::min(page_end, bounds->second.last.value);

@@ -60,10 +60,10 @@ bool HaveSameBytes(const OpenedElf* a, const OpenedElf* b) {
 
 struct ElfModule::State {
   State(Image opened, const KeptText& text) : image(std::move(opened)), lines(image) {
-    const Folder folder = FolderOf(image);
+    const FoldingTool tool = FoldingToolOf(image);
     for (const Overlay& overlay : image.overlays())
-      folded.emplace_back(*overlay.symbols, text, folder, nullptr);
-    folded.emplace_back(image.symbols(), text, folder,
+      folded.emplace_back(*overlay.symbols, text, tool, nullptr);
+    folded.emplace_back(image.symbols(), text, tool,
                         image.dwarf_file() == nullptr ? nullptr : &lines);
   }
 
@@ -101,6 +101,7 @@ const ElfFile& ElfModule::elf() const { return image().file().elf; }
 const CallFrames& ElfModule::call_frames() const { return image().call_frames(); }
 const SourceLines& ElfModule::source_lines() const { return state_->lines; }
 const Layout* ElfModule::layout() const { return &image().layout(); }
+Bytes ElfModule::build_id() const { return BuildId(elf()); }
 const LazyIndex& ElfModule::symbols() const { return image().symbols(); }
 Result<Audit> ElfModule::RunAudit() const { return image().RunAudit(); }
 std::string_view ElfModule::rules() const { return image().architecture(); }

@@ -41,6 +41,8 @@ class ElfModule : public SymbolModule {
                                                  bool by_offset) const override;
   [[nodiscard]] Result<Listing> List(uint64_t time) const override;
   [[nodiscard]] const Layout* layout() const override;
+  [[nodiscard]] uint16_t machine() const override { return elf().machine(); }
+  [[nodiscard]] Bytes build_id() const override;
   [[nodiscard]] bool HasChanged(ChangeCheck check) const override;
   [[nodiscard]] std::string Fingerprint() const override;
   [[nodiscard]] uint64_t weight() const override { return weight_; }

@@ -6,6 +6,7 @@
 
 #include "core/demangle/demangle.h"
 #include "core/dwarf/symbol_names.h"
+#include "core/elf/identity.h"
 
 namespace sanesym {
 namespace {
@@ -75,18 +76,18 @@ bool IsMemcpyOf(std::string_view name, std::string_view other) {
   return !LooksMangled(name) && DiffersBy(StemOf(name), StemOf(other), "memcpy", "memmove");
 }
 
-bool AreOneFunction(std::string_view a, std::string_view b, Folder folder) {
+bool AreOneFunction(std::string_view a, std::string_view b, FoldingTool tool) {
   return dwarf::AreVariants(StemOf(a), StemOf(b)) || IsMemcpyOf(a, b) || IsMemcpyOf(b, a) ||
-         (folder == Folder::kGcc && !LooksMangled(a) && !LooksMangled(b) &&
+         (tool == FoldingTool::kGcc && !LooksMangled(a) && !LooksMangled(b) &&
           (IsVariantOf(a, b) || IsVariantOf(b, a)));
 }
 
 // One name for each function, the first of `names` first.
 std::vector<std::string_view> DistinctFunctions(std::span<const FunctionName> names,
-                                                Folder folder) {
+                                                FoldingTool tool) {
   const auto is_alias = [&](const FunctionName& each) {
     return each.kind == NameKind::kRedirected || each.name.starts_with("__GI_") ||
-           (each.kind == NameKind::kWeak && folder == Folder::kGcc && !LooksMangled(each.name));
+           (each.kind == NameKind::kWeak && tool == FoldingTool::kGcc && !LooksMangled(each.name));
   };
   const std::string_view shown = names.front().name;
   std::vector<std::string_view> functions{shown};
@@ -94,9 +95,9 @@ std::vector<std::string_view> DistinctFunctions(std::span<const FunctionName> na
   bool shown_is_defined = !is_alias(names.front());
   for (const FunctionName& each : names.subspan(1)) {
     if (is_alias(each)) continue;
-    if (AreOneFunction(each.name, shown, folder)) {
+    if (AreOneFunction(each.name, shown, tool)) {
       shown_is_defined = true;
-    } else if (!AreOneFunction(each.name, functions.back(), folder) &&
+    } else if (!AreOneFunction(each.name, functions.back(), tool) &&
                stems.insert(StemOf(each.name)).second) {
       functions.push_back(each.name);
     }
@@ -106,20 +107,21 @@ std::vector<std::string_view> DistinctFunctions(std::span<const FunctionName> na
   return functions;
 }
 
-Folder FolderOf(const ElfFile& file) {
-  if (file.FindSection(".note.gnu.gold-version") != nullptr) return Folder::kGold;
+FoldingTool FoldingToolOf(const ElfFile& file) {
+  if (IsLinkedByGold(file)) return FoldingTool::kGold;
   const ElfSection* comment = file.FindSection(".comment");
   const std::string_view tools = comment == nullptr ? "" : AsText(comment->contents);
   return tools.contains("LLD") || tools.contains("mold ") || tools.contains("rustc ")
-             ? Folder::kAnyFunction
-             : Folder::kGcc;
+             ? FoldingTool::kAnyFunction
+             : FoldingTool::kGcc;
 }
 
 }  // namespace
 
-Folder FolderOf(const Image& image) {
-  const Folder own = FolderOf(image.file().elf);
-  return image.debug_file() == nullptr ? own : std::max(own, FolderOf(image.debug_file()->elf));
+FoldingTool FoldingToolOf(const Image& image) {
+  const FoldingTool own = FoldingToolOf(image.file().elf);
+  return image.debug_file() == nullptr ? own
+                                       : std::max(own, FoldingToolOf(image.debug_file()->elf));
 }
 
 std::vector<FunctionName> FoldedFunctions::NamesOf(const Symbol& symbol) const {
@@ -143,7 +145,7 @@ std::vector<FunctionName> FoldedFunctions::NamesOf(const Symbol& symbol) const {
 FoldedFunctions::Sharers FoldedFunctions::Find(const Symbol& symbol, bool demangle) const {
   const std::vector<FunctionName> names = NamesOf(symbol);
   if (names.size() < 2) return {};
-  const std::vector<std::string_view> functions = DistinctFunctions(names, folder_);
+  const std::vector<std::string_view> functions = DistinctFunctions(names, tool_);
   if (functions.size() == 1) return {};
 
   // Variants of a constructor or destructor are the names that demangle alike.

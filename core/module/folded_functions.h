@@ -20,7 +20,7 @@
 namespace sanesym {
 
 // What can have folded an image's functions, by the marks that tools leave in it.
-enum class Folder : uint8_t {
+enum class FoldingTool : uint8_t {
   // Leaves weak functions and most exported ones apart.
   kGcc,
   // lld, mold or rustc.
@@ -29,18 +29,18 @@ enum class Folder : uint8_t {
   kGold,
 };
 
-Folder FolderOf(const Image& image);
+FoldingTool FoldingToolOf(const Image& image);
 
 // For the symbols of one index. Thread-safe.
 class FoldedFunctions {
  public:
   // `lines` is null unless there is debug data for these symbols.
-  FoldedFunctions(const LazyIndex& index, const KeptText& text, Folder folder,
+  FoldedFunctions(const LazyIndex& index, const KeptText& text, FoldingTool tool,
                   const SourceLines* lines)
       : index_(index),
         text_(text),
-        folder_(folder),
-        lines_(folder == Folder::kGold ? lines : nullptr) {}
+        tool_(tool),
+        lines_(tool == FoldingTool::kGold ? lines : nullptr) {}
 
   [[nodiscard]] bool MayBeShared(const Symbol& symbol) const {
     return symbol.has_aliases || lines_ != nullptr;
@@ -62,7 +62,7 @@ class FoldedFunctions {
 
   const LazyIndex& index_;
   const KeptText& text_;
-  Folder folder_;
+  FoldingTool tool_;
   const SourceLines* lines_;
   // By range.
   Lazy<std::unique_ptr<std::atomic<Sharing>[]>> sharing_;

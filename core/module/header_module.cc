@@ -1,11 +1,8 @@
 #include "core/module/header_module.h"
 
 #include "core/elf/identity.h"
-#include "core/module/elf_module.h"
 
 namespace sanesym {
-
-Bytes BuildIdOf(const ElfModule& module) { return BuildId(module.elf()); }
 
 Result<std::shared_ptr<const HeaderModule>> HeaderModule::Open(const std::string& path) {
   const Result<OpenedElf> file = OpenElf(path);
@@ -15,7 +12,8 @@ Result<std::shared_ptr<const HeaderModule>> HeaderModule::Open(const std::string
 
 HeaderModule::HeaderModule(const OpenedElf& file)
     : Module(ModuleKind::kElf, MappedFile::Own({}, file.mapping.status())),
-      layout_(file.elf.segments(), !file.elf.is_debug_only()) {
+      layout_(file.elf.segments(), !file.elf.is_debug_only()),
+      machine_(file.elf.machine()) {
   const Bytes id = BuildId(file.elf);
   build_id_.assign(id.begin(), id.end());
 }

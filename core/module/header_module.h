@@ -11,8 +11,6 @@
 
 namespace sanesym {
 
-class ElfModule;
-
 // What it takes to place an ELF file in a process and to know it again: its segments and its build
 // ID. It reads no symbols, seeks no debug file, and does not keep the file open.
 class HeaderModule final : public Module {
@@ -21,7 +19,8 @@ class HeaderModule final : public Module {
   static Result<std::shared_ptr<const HeaderModule>> Open(const std::string& path);
   explicit HeaderModule(const OpenedElf& file);
 
-  [[nodiscard]] Bytes build_id() const { return build_id_; }
+  [[nodiscard]] uint16_t machine() const override { return machine_; }
+  [[nodiscard]] Bytes build_id() const override { return build_id_; }
   [[nodiscard]] const Layout* layout() const override { return &layout_; }
 
   // Every address is a miss.
@@ -33,9 +32,8 @@ class HeaderModule final : public Module {
 
  private:
   Layout layout_;
+  uint16_t machine_;
   std::vector<uint8_t> build_id_;
 };
-
-Bytes BuildIdOf(const ElfModule& module);
 
 }  // namespace sanesym

@@ -266,7 +266,7 @@ Result<Image> Image::Open(OpenedElf file, const FileSearch& search) {
   const FileFinder& finder = state->finder.emplace(search, &state->debug_files);
   SearchPath& where = state->file.where;
   if (!where.in_sysroot) where = finder.Resolve(where.path);
-  if (!HasDwarf(state->file.elf) || state->file.elf.FindSectionOfType(SHT_SYMTAB) == nullptr) {
+  if (!HasDwarf(state->file.elf) || !HasSymtab(state->file.elf)) {
     state->debug_file = finder.FindDebugFile(state->file, state->attempts);
   }
   return Load(std::move(state), std::nullopt);

@@ -64,10 +64,6 @@ Result<void> CheckFits(const SavedAnswers& saved, const Image& image) {
   return {};
 }
 
-bool HasSymtab(const OpenedElf* file) {
-  return file != nullptr && file->elf.FindSectionOfType(SHT_SYMTAB) != nullptr;
-}
-
 std::shared_ptr<const ElfModule> Share(auto&&... parts) {
   // make_shared would keep all its bytes for as long as a handle remembers it.
   return std::make_unique<const IndexedModule>(std::forward<decltype(parts)>(parts)...);
@@ -102,7 +98,8 @@ IndexedModule::IndexedModule(Image image, Result<std::unique_ptr<const SavedAnsw
     : ElfModule(std::move(image)), saved_(std::move(saved)), cached_path_(std::move(cached_path)) {
   if (!saved_) return;
   const saved::AboutRow& about = (*saved_)->about();
-  const bool has_symtab = HasSymtab(&this->image().file()) || HasSymtab(this->image().debug_file());
+  const OpenedElf* const debug_file = this->image().debug_file();
+  const bool has_symtab = HasSymtab(elf()) || (debug_file != nullptr && HasSymtab(debug_file->elf));
   has_more_symbols_ = is_named() || (about.has_symbol_table != 0 && !has_symtab);
   has_more_debug_data_ = is_named() || (about.has_debug_data != 0 && !ElfModule::has_debug_data());
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/base/hash.h"
 #include "core/base/plain_text.h"
 #include "core/demangle/demangle.h"
 
@@ -25,7 +26,6 @@ std::string_view KeptText::Store(std::string_view text) const {
 }
 
 KeptText::Slot& KeptText::SlotFor(std::string_view text, bool demangled) const {
-  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   if (slots_.empty()) slots_.resize(8);
   for (size_t at = reinterpret_cast<uintptr_t>(text.data()) * kGoldenRatio >> 32;; ++at) {
     Slot& slot = slots_[at & (slots_.size() - 1)];

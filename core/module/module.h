@@ -86,6 +86,9 @@ class Module {
 
   // Null unless it is an ELF file.
   [[nodiscard]] virtual const Layout* layout() const { return nullptr; }
+  // These two are of an ELF file: its e_machine or else 0, and its build ID if it has one.
+  [[nodiscard]] virtual uint16_t machine() const { return 0; }
+  [[nodiscard]] virtual Bytes build_id() const { return {}; }
   // Whether any of its files is no longer what was opened.
   [[nodiscard]] virtual bool HasChanged(ChangeCheck check) const { return file_.HasChanged(check); }
   // Equal for two modules only if they describe the same code.

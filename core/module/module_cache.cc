@@ -36,10 +36,7 @@ Result<std::shared_ptr<const Module>> ModuleCache::LoadElf(OpenedElf file,
                                                            const FileSearch& search) {
   const auto similar = ElfModulesOfSize(file.mapping.bytes().size());
   for (const std::shared_ptr<const Module>& known : similar) {
-    const FileStatus& status = known->file().status();
-    // `cp -p` sets the time of the last write back, but not that of the last change.
-    if (status.IsSameVersion(file.mapping.status()) &&
-        status.changed == file.mapping.status().changed &&
+    if (file.mapping.status().IsUntouchedSince(known->file().status()) &&
         !known->HasChanged(ChangeCheck::kBeforeReading)) {
       return known;
     }

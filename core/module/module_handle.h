@@ -79,11 +79,11 @@ class ModuleHandle {
   // Null if it was refused, or if its file has become another.
   [[nodiscard]] std::shared_ptr<const Module> Get(
       ChangeCheck check = ChangeCheck::kBeforeReading) const;
-  // The same for a caller that knows the kind.
+  // Null also if the module is of another class.
   template <typename Kind>
   [[nodiscard]] std::shared_ptr<const Kind> As(
       ChangeCheck check = ChangeCheck::kBeforeReading) const {
-    return std::static_pointer_cast<const Kind>(Get(check));
+    return std::dynamic_pointer_cast<const Kind>(Get(check));
   }
 
  private:

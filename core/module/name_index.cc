@@ -20,7 +20,6 @@ bool NamesAnAddress(Event event) {
 // So the last symbol of a section runs to the next section that has one, or to the end of that
 // page.
 bool EndsLikeModuleCode(const ElfFile& file, ElfAddress section_last, uint64_t padding) {
-  constexpr uint64_t kSmallestPage = 4 << 10;
   constexpr uint64_t kLargestPage = 64 << 10;
   const std::span<const ElfSection> sections = file.sections();
   const auto own = std::ranges::find_if(sections, [&](const ElfSection& section) {

@@ -174,8 +174,7 @@ class SourceLines::State final : public dwarf::Program {
   }
 
   bool HasSymbolTable() const override {
-    return image_.file().elf.FindSectionOfType(SHT_SYMTAB) != nullptr ||
-           debug_.elf.FindSectionOfType(SHT_SYMTAB) != nullptr;
+    return HasSymtab(image_.file().elf) || HasSymtab(debug_.elf);
   }
 
   bool AnyAlias(ElfAddress address, const NameTest& test) const override {

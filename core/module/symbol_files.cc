@@ -7,7 +7,9 @@
 #include <optional>
 
 #include "core/adjust/architecture.h"
+#include "core/base/hash.h"
 #include "core/base/limits.h"
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 #include "core/elf/records.h"
 #include "core/elf/symbol_table.h"
@@ -31,15 +33,8 @@ std::optional<SymbolTable> FullTableOf(const Image& image) {
   return std::nullopt;
 }
 
-// Empty unless it ends within `limit` bytes.
-std::string_view TextAt(std::string_view strings, size_t offset, size_t limit) {
-  const std::string_view text = strings.substr(std::min(offset, strings.size()), limit + 1);
-  const size_t end = text.find('\0');
-  return end == std::string_view::npos ? std::string_view() : text.substr(0, end);
-}
-
 size_t SlotOf(uint64_t start, size_t probe, size_t slot_count) {
-  return ((start * 0x9e3779b97f4a7c15 >> 32) + probe) & (slot_count - 1);
+  return ((start * kGoldenRatio >> 32) + probe) & (slot_count - 1);
 }
 
 // Folded code may have one name from several files.
@@ -70,7 +65,7 @@ void SymbolFiles::Scan(Table& table, const auto& visit) const {
     const uint64_t value = placed.empty() ? symbol.st_value : placed[index++];
     const int type = ELF64_ST_TYPE(symbol.st_info);
     if (type == STT_FILE) {
-      table.files.push_back(TextAt(table.strings, symbol.st_name, kLongestFile));
+      table.files.push_back(StringAt(table.strings, symbol.st_name, kLongestFile));
     } else if (!table.files.back().empty() && ELF64_ST_BIND(symbol.st_info) == STB_LOCAL &&
                // A hidden symbol was global, and linkers put it after any file's.
                ELF64_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT) {
@@ -81,13 +76,13 @@ void SymbolFiles::Scan(Table& table, const auto& visit) const {
   };
   ForEachRecord<Elf64_Sym>(file, symbols->entries.first(count * RecordSize<Elf64_Sym>(file)), take);
   // gold puts all that a version script made local after the last file's symbols, with no mark.
-  if (file.FindSection(".note.gnu.gold-version") != nullptr) table.files.back() = {};
+  if (IsLinkedByGold(file)) table.files.back() = {};
 }
 
 bool SymbolFiles::NamesItsAddress(const Local& local, const Table& table) const {
   const std::optional<Symbol> symbol = image_.symbols().Find(ElfAddress(local.start));
   return symbol && symbol->start.value == local.start &&
-         symbol->name() == TextAt(table.strings, local.name, kMaxNameBytes);
+         symbol->name() == StringAt(table.strings, local.name, kMaxNameBytes);
 }
 
 std::string_view SymbolFiles::ByScanning(ElfAddress start, const Module& owner) const {

@@ -130,8 +130,8 @@ class Kernel final : public AddressSpace {
  private:
   // There the kernel's rule depends on the processor, so the list has the last word.
   static bool IsForArm64(const LoadedModule& module) {
-    const auto file = module.file.As<ElfModule>();
-    return file != nullptr && file->elf().machine() == EM_AARCH64;
+    const auto file = module.file.Get();
+    return file != nullptr && file->machine() == EM_AARCH64;
   }
 
   // The list tells where a symbol lay, and so which byte of the module's file this is.

@@ -9,12 +9,11 @@ namespace sanesym {
 
 bool HasRecordedSize(const KernelDescription& kernel, LoadBias slide,
                      const std::function<std::optional<uint64_t>(std::string_view)>& value_of) {
-  constexpr uint64_t kPage = 4096;
   const std::optional<uint64_t> code_end = kernel.end ? value_of("_etext") : std::nullopt;
   if (!code_end) return true;
   const uint64_t end = slide.ToElf(*kernel.end).value;
   // An end at a page may be the start of a module, or the end of all memory.
-  if ((kernel.end->value + 1) % kPage <= 1) return end - 1 >= *code_end - 1;
+  if ((kernel.end->value + 1) % kSmallestPage <= 1) return end - 1 >= *code_end - 1;
   return code_end == end || value_of("_edata") == end;
 }
 

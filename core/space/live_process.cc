@@ -288,7 +288,7 @@ class WatchedProcess final : public LiveProcess {
       jit.dumps.push_back({add("jitdump", line.inode, folder_.PathsOf(line).paths, open_dump)});
     }
     const auto open_map = [&](JitFile& file) -> const ModuleHandle& {
-      const ModuleHandle& whole = file.modules.OfPerfMap(folder_);
+      const ModuleHandle& whole = file.modules.OfPerfMap(folder_, perf_map_path_);
       if (!inherited_) return whole;
       return file.own_part.emplace(perf_map_path_, cache_, inherited_.OwnPartOf(whole, cache_));
     };

@@ -6,13 +6,12 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/elf/identity.h"
 #include "core/file/archive.h"
 #include "core/module/header_module.h"
 
 namespace sanesym {
 namespace {
-
-bool IsStripped(const OpenedElf& file) { return file.elf.FindSectionOfType(SHT_SYMTAB) == nullptr; }
 
 std::vector<SearchPath> PlacesOf(const FileIdentity& ran, const LivePaths& live) {
   std::vector<SearchPath> paths;
@@ -70,12 +69,12 @@ FoundModule MappedModules::FindFile(const FileIdentity& ran, const LivePaths& li
     attempts.push_back({"the running kernel's vDSO", verdict ? "" : verdict.error().message, true});
     if (verdict) file = std::move(*own);
   }
-  if (!file || IsStripped(*file)) {
+  if (!file || !HasSymtab(file->elf)) {
     // perf may have kept the file from before it was stripped.
     std::optional<OpenedElf> kept = finder().OpenFirst(
         finder().InPerfsCache(ran.build_id, is_vdso ? "vdso" : "elf"),
         [&](const OpenedElf& found) -> Result<void> {
-          if (file && IsStripped(found)) return Fail("it is stripped too");
+          if (file && !HasSymtab(found.elf)) return Fail("it is stripped too");
           return verify(found);
         },
         attempts);
@@ -172,8 +171,7 @@ const ModuleHandle& MappedModules::OfJitDump(const ProcessFolder& folder, const 
                    });
 }
 
-const ModuleHandle& MappedModules::OfPerfMap(const ProcessFolder& folder) {
-  const std::string path = folder.PerfMapPath();
+const ModuleHandle& MappedModules::OfPerfMap(const ProcessFolder& folder, const std::string& path) {
   return OfJitFile(path, ModuleKind::kPerfMap, {{.path = path, .root = folder.root()}},
                    [folder](const JitModule& map) -> std::optional<std::string> {
                      if (!folder.StartedAfter(map.file().status())) return std::nullopt;

@@ -49,7 +49,7 @@ class MappedModules {
                                 JitVerifier verify);
   // Those of a running process.
   const ModuleHandle& OfJitDump(const ProcessFolder& folder, const MapsLine& line);
-  const ModuleHandle& OfPerfMap(const ProcessFolder& folder);
+  const ModuleHandle& OfPerfMap(const ProcessFolder& folder, const std::string& path);
   // For memory that has no module, or whose file is in doubt.
   const ModuleHandle& Without(std::string_view name, Refusal refusal);
 

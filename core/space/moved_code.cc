@@ -102,7 +102,7 @@ Load FindMovedFile(const Tree& tree, const Piece& piece, const FindLoad& load_of
 bool HasBytesOfFile(const Load& load, const Location& location,
                     const ProcessMappings::ReadMemory& read) {
   constexpr uint64_t kBlock = 64;
-  const auto module = std::dynamic_pointer_cast<const ElfModule>(load.module->Get());
+  const auto module = load.module->As<ElfModule>();
   if (module == nullptr) return true;
   const ElfAddress first =
       std::max(ElfAddress(location.address.value / kBlock * kBlock), location.segment->address);

@@ -83,7 +83,6 @@ std::optional<LoadBias> BiasOf(const Tree& tree, const Piece& piece, const Layou
 // own code a second time.
 bool IsMappedAsByLoader(const Mapping& mapping, MappedCode code, const Segment& segment,
                         const Layout& layout) {
-  constexpr uint64_t kSmallestPage = 4096;
   // The page size is at most the lowest bit that is set.
   const uint64_t all_bits = mapping.start.value | mapping.size | mapping.offset.value;
   const uint64_t page_mask = ~all_bits & (all_bits - 1);

@@ -16,8 +16,7 @@ std::optional<FileStatus> WatchedFile::StatusNow() const {
 
 bool WatchedFile::IsOutdated() const {
   const std::optional<FileStatus> now = StatusNow();
-  // `cp -p` sets the time of the last write back, but not that of the last change.
-  return now && !(status_ && now->IsSameVersion(*status_) && now->changed == status_->changed);
+  return now && !(status_ && now->IsUntouchedSince(*status_));
 }
 
 }  // namespace sanesym

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/big_vector.h"
+#include "core/base/hash.h"
 #include "core/unwind/address_space.h"
 #include "core/unwind/roles.h"
 #include "core/unwind/row.h"
@@ -133,8 +134,7 @@ class RuleCache {
     return static_cast<int64_t>(frame.address.value) > 0;
   }
   [[nodiscard]] size_t HomeOf(Key key) const {
-    constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
-    return (key.place + key.generation * kSpread) * kSpread >> shift_;
+    return (key.place + key.generation * kGoldenRatio) * kGoldenRatio >> shift_;
   }
   [[nodiscard]] const Rule* Lookup(Key key) const {
     const size_t home = HomeOf(key);

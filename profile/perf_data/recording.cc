@@ -127,7 +127,6 @@ class Reader {
       : source_(source),
         parts_(parts),
         order_(order),
-        listener_(listener),
         is_second_pass_(surveyed != nullptr),
         decoder_(order, listener, recording_, surveyed) {}
 
@@ -291,10 +290,7 @@ class Reader {
         SANESYM_TRY(decoder_.AddEvent(attribute, body.Take(body.remaining())));
         return 0;
       }
-      case kRoundRecord:
-        // The parts were written side by side, so no round holds for all of them.
-        if (parts_.empty()) listener_.OnRound();
-        return 0;
+
       case kTracingDataRecord:
         return body.U32();
       case kHardwareTraceRecord:
@@ -318,7 +314,7 @@ class Reader {
   const Source& source_;
   std::span<const Source> parts_;
   std::endian order_;
-  Listener& listener_;
+
   bool is_second_pass_;
   Recording recording_;
   Decoder decoder_;

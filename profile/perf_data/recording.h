@@ -115,8 +115,6 @@ class Listener {
   virtual void OnSampleTime(uint64_t /*time*/, Mode /*mode*/) {}
   // From ReadSamples.
   virtual void OnSample(const Sample& /*sample*/) {}
-  // Nothing that follows is older than the newest record before the previous round.
-  virtual void OnRound() {}
 };
 
 struct Event {

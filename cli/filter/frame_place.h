@@ -9,7 +9,7 @@
 namespace sanesym::cli {
 
 // What to ask the symbolizer for one frame of a log.
-struct Spot {
+struct FramePlace {
   const ModuleHandle* module = nullptr;
   ElfAddress address;
   // How far that is below the logged address.
