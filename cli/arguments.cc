@@ -18,6 +18,17 @@ CLI::Option* AddOption(CLI::App& app, std::string_view names, auto&& target,
   return option->type_name(std::string(names));
 }
 
+// CLI11 puts `{false}` after a flag that turns something off. The descriptions keep their column.
+std::string WithoutMarksOfNegation(std::string help) {
+  constexpr std::string_view kMark = "{false}";
+  for (size_t at = 0; (at = help.find(kMark, at)) != std::string::npos;) {
+    help.erase(at, kMark.size());
+    const size_t end = help.find_first_of(" \n", at);
+    if (end != std::string::npos && help[end] == ' ') help.insert(end, kMark.size(), ' ');
+  }
+  return help;
+}
+
 struct FixedUsage final : CLI::Formatter {
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
     return line + '\n';
@@ -103,8 +114,7 @@ std::optional<ExitStatus> Arguments::Parse(Words words) {
     app_->parse(std::vector<std::string>(words.rbegin(), words.rend()));
     return std::nullopt;
   } catch (const CLI::CallForHelp&) {
-    // That is how CLI11 shows a flag that turns something off.
-    text << CLI::detail::find_and_replace(app_->help(), "{false}", "       ");
+    text << WithoutMarksOfNegation(app_->help());
   } catch (const CLI::CallForVersion& version) {
     text << version.what() << '\n';
   } catch (const CLI::ParseError& error) {

@@ -51,6 +51,11 @@ Result<ExitStatus> Run(std::string_view program, Words words) {
   if (program.contains("addr2line")) return RunAddr2line(words);
   if (program.contains("llvm-symbolizer")) return RunLlvmSymbolizer(words);
 
+  if (!words.empty() && words.front() == "help") {
+    std::vector<std::string> asked(words.begin() + 1, words.end());
+    asked.emplace_back("--help");
+    return Run(program, asked);
+  }
   const std::string_view first = words.empty() ? std::string_view() : words.front();
   if (const auto* command = std::ranges::find(kCommands, first, &Command::name);
       command != kCommands.end()) {

@@ -54,7 +54,11 @@ class SameOutputTest(ScratchTest):
     def assert_same(self, tool, ours, flags, requests=None):
         rest = f"{flags} {self.addresses}" if requests is None else f"{flags} < requests"
         Path("requests").write_text(requests or "")
-        self.assertEqual(sh(f"{SANESYM} {ours} {rest}"), sh(f"{tool} {rest}"), flags)
+        outputs = [sh(f"{SANESYM} {ours} {rest}"), sh(f"{tool} {rest}")]
+        if tool == "addr2line":
+            # binutils repeats the innermost line's discriminator on the line of the inlined call.
+            outputs = [re.sub(r"(a\.c:5) \(discriminator \d+\)", r"\1", text) for text in outputs]
+        self.assertEqual(*outputs, flags)
 
     def test_as_binutils(self):
         for flags in (
@@ -68,6 +72,13 @@ class SameOutputTest(ScratchTest):
             "--ex=a --func --in --a --de --p --no-rec",
         ):
             self.assert_same("addr2line", "addr2line", flags)
+
+    def test_discriminators_as_binutils(self):
+        flags = "-gdwarf-4 -fdebug-info-for-profiling"
+        start, size = compile_c(flags, SOURCE, compiler="clang-19")["outer"]
+        self.addresses = " ".join(map(hex, range(start, start + size)))
+        self.assertIn("a.c:3 (discriminator", sh(f"{SANESYM} addr2line -e a {self.addresses}"))
+        self.assert_same("addr2line", "addr2line", "-fie a")
 
     def test_sections_and_symbols_as_binutils(self):
         text = int(re.search(r"\.text +PROGBITS +(\w+)", sh("readelf -SW a"))[1], 16)

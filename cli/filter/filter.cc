@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <cstdio>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 #include "cli/open_file.h"
 #include "core/base/text.h"
 #include "core/file/archive.h"
+#include "core/file/descriptor.h"
 
 namespace sanesym::cli {
 namespace {
@@ -65,16 +67,19 @@ Result<void> FilterInput(const Symbolizer& symbolizer, const LogOptions& options
 Result<ExitStatus> RunFilter(Words words) {
   LogOptions options;
   FileSearch search;
-  Arguments arguments(
-      "sanesym filter",
-      "Copies a log from standard input, and adds names and lines to its backtraces.", kExamples);
+  Arguments arguments("sanesym filter", "Copies a log, and adds names and lines to its backtraces.",
+                      kExamples);
   arguments.List("-e,--exe FILE", options.files,
                  "A program, library, APK or kernel module that is not where the log says");
   arguments.Value("--vmlinux FILE", options.vmlinux, "The kernel's uncompressed image");
   AddFileSearch(arguments, search);
   arguments.Flag("--trust", search.trust, "Use the files whatever speaks against them");
   arguments.Flag("!--no-demangle", options.demangle, "Show names as the file spells them");
+  std::string log;
+  arguments.Value("LOG", log, "The log; by default standard input");
   if (const auto status = arguments.Parse(words)) return *status;
+  if (!log.empty() && log != "-" && std::freopen(log.c_str(), "r", stdin) == nullptr)
+    return Fail("{}: {}", log, SystemError().error().message);
 
   SANESYM_TRY(CheckDirectories(search));
   const Symbolizer& symbolizer = LastingSymbolizer(search);

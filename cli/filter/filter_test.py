@@ -89,6 +89,10 @@ class TextTest(ScratchTest):
         done = subprocess.run([SANESYM, "filter"], input=text, capture_output=True)
         self.assertEqual((done.returncode, done.stderr, done.stdout), (0, b"", text))
 
+    def test_the_log_may_be_named(self):
+        Path("log").write_text("from the file\n")
+        self.assertEqual(run("from the pipe\n", "log"), "from the file\n")
+
     def test_each_line_and_a_prompt_come_out_at_once(self):
         pipe = subprocess.PIPE
         with subprocess.Popen([SANESYM, "filter"], stdin=pipe, stdout=pipe, bufsize=0) as child:
@@ -103,6 +107,7 @@ class TextTest(ScratchTest):
         for words, text, cause in (
             (["--vmlinux", "gone"], b"", "gone: No such file"),
             (["--exe", "text"], b"", "text: not an ELF file"),
+            (["gone"], b"", "gone: No such file"),
         ):
             done = sanesym("filter", *words, stdin=text)
             self.assertEqual((done.returncode, done.stdout), (1, ""))
@@ -119,6 +124,17 @@ class GlibcTest(ScratchTest):
             with self.subTest(flags):
                 build(flags)
                 self.assertEqual(own(crash("s"), "-e", "a"), ["show a.c:10", *FAULT] * 2)
+
+    def test_the_code_tells_which_of_several_static_programs_ran(self):
+        build("-static -O0", CRASH.replace("overrun", "other"), out="other")
+        build("-shared -fPIC", out="library")
+        build("-static")
+        sh("cp a copy; objcopy --redefine-sym show=twin a twin")
+        log = crash("s")
+        given = ["-e", "library", "-e", "other", "-e", "a", "-e", "copy"]
+        self.assertEqual(own(log, *given), ["show a.c:10", *FAULT] * 2)
+        self.assertEqual(own(log, "-e", "a", "-e", "twin"), [])
+        self.assertIn("may be in a or twin", run(log, "-e", "a", "-e", "twin"))
 
     def test_a_signal_is_recognized_without_the_code(self):
         build("-static")
@@ -316,6 +332,9 @@ class OopsTest(ScratchTest):
             (f"send+0x4/0x8 [my_net {build_id('k/d/my-net.ko')}]", "400"),
         ):
             self.assertEqual(self.decode(place), [line])
+        sh("mv k/d/my-net.ko renamed; rm -r k/?")
+        by_id = f"send+0x4/0x8 [my_net {build_id('renamed')}]"
+        self.assertEqual(self.decode(by_id, "-e", "k/vmlinux", "-e", "renamed"), ["400"])
         self.assertIn("no file of the module gone", self.decode("work+0x4/0x10 [gone]")[0])
 
 

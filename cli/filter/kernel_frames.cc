@@ -1,6 +1,7 @@
 #include "cli/filter/kernel_frames.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -212,6 +213,11 @@ FoundModule KernelFrames::FindModule(const Source& source, std::vector<Attempt>&
     if (ModuleName(path) == module.name) paths.push_back({path});
   }
   if (FoundModule found = open_first(paths)) return found;
+  // That a file of another name has another ID tells nothing, so it is not listed as tried.
+  for (const std::string& path : module.build_id.empty() ? given_.first(0) : given_) {
+    const Result<OpenedElf> file = OpenElf(path);
+    if (file && files.CheckModule(module, *file)) return open_first(std::array{SearchPath{path}});
+  }
   for (const SearchPath& root : tree_.Roots(kernel.vmlinux, kernel.release)) {
     if (FoundModule found = open_first(tree_.Find(root, module.name))) return found;
   }

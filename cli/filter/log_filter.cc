@@ -91,7 +91,7 @@ void LogFilter::Annotate(std::string_view line) {
   if (answers_in_line_ != 0) return;
   for (const LoggedFrame& frame : ParseFrames(line)) {
     const Result<FramePlace> place = user_.Locate(frame);
-    if (place || !frame.may_be_prose) Print(place);
+    if (place || !frame.may_be_prose || user_.is_undecided()) Print(place);
   }
   if (answers_in_line_ != 0) return;
   user_.EndBacktrace();

@@ -64,8 +64,11 @@ std::unexpected<Error> ProgramFile::Refute(std::string_view evidence) {
 }
 
 ProgramFile& ProgramFiles::Find(const LoggedFrame& frame) {
-  Wanted wanted{std::string(frame.path), std::string(frame.longer_path),
-                ParseBuildId(frame.build_id), frame.archive_offset};
+  return Find(Wanted{std::string(frame.path), std::string(frame.longer_path),
+                     ParseBuildId(frame.build_id), frame.archive_offset});
+}
+
+ProgramFile& ProgramFiles::Find(Wanted wanted) {
   if (const auto known = files_.find(wanted); known != files_.end()) return *known->second;
   if (files_.size() == kMaxRemembered) files_.clear();
   auto file = std::make_unique<ProgramFile>(
@@ -112,6 +115,7 @@ SearchPath ProgramFiles::AsLogged(std::string_view path) const {
 }
 
 std::vector<SearchPath> ProgramFiles::Places(const Wanted& wanted) const {
+  if (!wanted.only_given.empty()) return {{wanted.only_given}};
   const bool has_id = !wanted.build_id.empty();
   const std::string_view name = NameOf(wanted.path);
   const bool is_in_archive = wanted.archive_offset || wanted.path.contains('!');

@@ -47,6 +47,9 @@ class ProgramFiles {
 
   // By the frame's path, build ID and offset in an archive. Valid until the next call.
   ProgramFile& Find(const LoggedFrame& frame);
+  // One of given(), for a frame that names no file. Valid until the next call.
+  ProgramFile& FindGiven(const std::string& path) { return Find(Wanted{.only_given = path}); }
+  [[nodiscard]] std::span<const std::string> given() const { return given_; }
 
  private:
   struct Wanted {
@@ -56,7 +59,11 @@ class ProgramFiles {
     std::string longer_path;
     std::vector<uint8_t> build_id;
     std::optional<uint64_t> archive_offset;
+    // If set, no other file is tried.
+    std::string only_given;
   };
+
+  ProgramFile& Find(Wanted wanted);
 
   FoundModule Search(const Wanted& wanted, std::vector<Attempt>& attempts) const;
   [[nodiscard]] std::vector<SearchPath> Places(const Wanted& wanted) const;

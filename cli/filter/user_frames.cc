@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -111,13 +112,41 @@ void UserFrames::Prepare(std::span<const LoggedFrame> frames) {
 Result<FramePlace> UserFrames::Locate(const LoggedFrame& frame) {
   Previous previous = std::exchange(previous_, {previous_.count + 1, frame.runtime});
   if (frame.number) previous.count = *frame.number;
-  ProgramFile& file = files_.Find(frame);
+  const Result<ProgramFile*> found = FileOf(frame, previous);
+  SANESYM_TRY(found);
+  ProgramFile& file = **found;
   const auto module = file.Open(frame.runtime);
   SANESYM_TRY(module);
   Result<FramePlace> place = InFile(frame, {file, **module}, previous);
   if (place && frame.build_id.empty() && !trust_ && !HasLoggedName(frame, *place))
     return file.Refute("it has another function at a logged address");
   return place;
+}
+
+// A static program's frames name no file. Of several programs, the code tells which one ran.
+Result<ProgramFile*> UserFrames::FileOf(const LoggedFrame& frame, const Previous& previous) {
+  if (!frame.path.empty() || !frame.runtime || files_.given().size() < 2)
+    return &files_.Find(frame);
+  const ElfAddress address(*frame.runtime);
+  // Copies of one program are one module.
+  std::set<std::shared_ptr<const ElfModule>> modules;
+  std::vector<std::string> candidates;
+  std::vector<std::string> fitting;
+  for (const std::string& path :
+       programs_.empty() ? files_.given() : std::span<const std::string>(programs_)) {
+    const auto module = OpenElfModule(files_.FindGiven(path).handle());
+    if (!module || !modules.insert(*module).second) continue;
+    candidates.push_back(path);
+    const ElfFile& elf = (*module)->elf();
+    const bool was_interrupted = previous.site == CallSite::kSignalReturn;
+    if (IsInCode(elf, WithoutIsaBit(elf, address) - (was_interrupted ? 0 : 1)) &&
+        (was_interrupted || ClassifyReturnAddress(**module, address) != CallSite::kNoCall))
+      fitting.push_back(path);
+  }
+  if (!fitting.empty()) candidates = programs_ = std::move(fitting);
+  if (candidates.size() > 1)
+    return Fail("ambiguous: it may be in {} or {}; pass only one", candidates[0], candidates[1]);
+  return candidates.empty() ? &files_.Find(frame) : &files_.FindGiven(candidates.front());
 }
 
 Result<FramePlace> UserFrames::InFile(const LoggedFrame& frame, Opened opened,

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "cli/filter/call_site.h"
 #include "cli/filter/frame_place.h"
@@ -29,8 +30,13 @@ class UserFrames {
   // The frames of a backtrace must come in their order. A place is valid until the next call.
   Result<FramePlace> Locate(const LoggedFrame& frame);
   Result<FramePlace> Locate(const MarkupQuestion& question, const MarkupReader& context);
+  // Whether several given programs fit all frames of this backtrace.
+  [[nodiscard]] bool is_undecided() const { return programs_.size() > 1; }
   // A line without a frame has come.
-  void EndBacktrace() { previous_ = {}; }
+  void EndBacktrace() {
+    previous_ = {};
+    programs_.clear();
+  }
 
  private:
   // What the frame before tells about this one.
@@ -47,6 +53,7 @@ class UserFrames {
     const ElfModule& module;
   };
 
+  Result<ProgramFile*> FileOf(const LoggedFrame& frame, const Previous& previous);
   Result<FramePlace> InFile(const LoggedFrame& frame, Opened opened, const Previous& previous);
   Result<FramePlace> ForReturnAddress(const LoggedFrame& frame, Opened opened, ElfAddress address,
                                       const Previous& previous);
@@ -60,6 +67,8 @@ class UserFrames {
   bool trust_;
   ProgramFiles files_;
   Previous previous_;
+  // The given programs that fit all frames of this backtrace. Empty until one has fitted any.
+  std::vector<std::string> programs_;
 };
 
 }  // namespace sanesym::cli

@@ -7,7 +7,6 @@ cc_library(
     visibility = ["//cli:__pkg__"],
     deps = [
         "//cli:common",
-        "//cli/io",
         "//core/base",
         "//core/file:output_directory",
         "//core/jit:jit_elf",

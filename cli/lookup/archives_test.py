@@ -38,6 +38,13 @@ class ArchivesTest(ScratchTest):
                 for archive in ("a b.apk", "app.par", "outer.zip!/base.apk"):
                     self.assertEqual(rows("symbols", f"{archive}!/lib/x/{name}.so"), truth)
 
+    def test_sizes_in_the_form_of_zip64(self):
+        self.require("zip")
+        library("one")
+        for level in (0, 6):
+            sh(f"zip -q -fz -{level} {level}.zip one.so")
+            self.assertEqual(rows("symbols", f"{level}.zip!/one.so"), rows("symbols", "one.so"))
+
     def test_members_of_one_size_are_told_apart(self):
         address = library("one", "-Wl,--build-id=none")
         self.assertEqual(library("two", "-Wl,--build-id=none"), address)

@@ -253,6 +253,13 @@ class PerfMapTest(ScratchTest):
             [("0x1000", "a b"), ("0x2000", "RegExp:x\ny"), ("0x3000", "c")],
         )
 
+    def test_an_empty_map_is_known_by_its_name(self):
+        for text in ("", "\ufeff\r\n"):
+            for name in ("perf-12.map", "other.map"):
+                Path(name).write_text(text)
+            self.assertIn("no line of the perf map", lookup("perf-12.map", 0x1000)["reason"])
+            self.assertEqual(sanesym("lookup", "other.map", 0x1000).returncode, 1)
+
     def test_text_as_people_save_it(self):
         Path("plain").write_text(plain := "7f001000 10 a b\n7f002000 10 c\n")
         for saved in (

@@ -126,6 +126,7 @@ Result<bool> AnswerFromFile(const Symbolizer& symbolizer, const LookupOptions& o
   } else if (kind != ModuleKind::kJitDump && (options.time || options.line_bias)) {
     remarks.emplace_back("only a jitdump has use for --time and --line-bias");
   }
+  if (options.search.trust) remarks.emplace_back("only --kernel has use for --trust");
   PrintNote(options.path, remarks);
   return options.style.by_offset
              ? AnswerFrom<FileOffset>(*file->handle, symbolizer, options)

@@ -334,6 +334,12 @@ class BadFileTest(ScratchTest):
             done = sanesym(*words, "--help")
             self.assertEqual(done.returncode, 0)
             self.assertIn("Examples:\n  sanesym ", done.stdout)
+            self.assertEqual(sanesym("help", *words).stdout, done.stdout)
+            self.assertNotRegex(done.stdout, r"\{false\}| ,-")
+
+    def test_trust_without_the_kernel_gets_a_note(self):
+        Path("map").write_text("1000 10 f\n")
+        self.assertIn("only --kernel", sanesym("lookup", "--trust", "map", "1000").stderr)
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstdio>
 #include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "cli/commands.h"
@@ -116,26 +116,17 @@ void ExplainRefusal(const PerfOptions& given) {
                   level, needed, wants_cpus ? "" : " (or 1, to see the kernel too)"));
 }
 
-// Changes when the file is written or replaced. Unset if there is no file or directory.
-std::optional<std::tuple<ino_t, time_t, int64_t>> VersionOf(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-    return std::nullopt;
-  return std::tuple(status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+// Unset unless it is a file or a directory.
+std::optional<FileStatus> RecordingAt(const std::string& path) {
+  const std::optional<FileStatus> status = FileStatus::Of(path);
+  return status && (S_ISREG(status->mode) || S_ISDIR(status->mode)) ? status : std::nullopt;
 }
 
 // With the kernel's build IDs perf keeps no files, and it never keeps those that are only callers.
-Result<void> KeepFiles(const std::string& recording) {
-  const Symbolizer symbolizer;
-  const std::string& cache = *symbolizer.modules().finder().search().build_id_cache;
+Result<void> KeepFiles(const perf::Profile& profile, const std::string& cache) {
   if (cache.empty()) return {};
-  Result<perf::RecordingInput> input = perf::RecordingInput::Open(recording);
-  SANESYM_TRY(input);
-  const Result<perf::Profile> profile =
-      perf::Profile::Read(std::move(*input), symbolizer, {.stacks = true, .demangle = false});
-  SANESYM_TRY(profile);
   std::set<std::string_view> paths;
-  for (const Answer& place : profile->places()) {
+  for (const Answer& place : profile.places()) {
     // perf takes a comma for the end of a path.
     if (place.elf_address() && place.object.starts_with('/') && !place.object.contains(','))
       paths.insert(place.object);
@@ -149,6 +140,33 @@ Result<void> KeepFiles(const std::string& recording) {
     SANESYM_TRY(OutputOf(Command{"perf", "--buildid-dir", cache, "buildid-cache", "--add", list}));
   }
   return {};
+}
+
+// perf begins its file before it starts the command, and renames the last one to make room.
+void UndoRecording(const std::string& path, const std::optional<FileStatus>& before) {
+  const std::string old = path + ".old";
+  const std::optional<FileStatus> moved = FileStatus::Of(old);
+  if (!before) std::remove(path.c_str());
+  if (before && moved && moved->IsSameVersion(*before)) std::rename(old.c_str(), path.c_str());
+}
+
+// Looks at what perf wrote. `before` is what lay there earlier.
+Result<void> Finish(const PerfOptions& given, const std::optional<FileStatus>& before,
+                    bool has_failed) {
+  const bool keeps_files = !given.HasAny({"N", "no-buildid-cache", "B", "no-buildid"});
+  if (!keeps_files && !has_failed) return {};
+  const Symbolizer symbolizer;
+  Result<perf::RecordingInput> input = perf::RecordingInput::Open(given.output());
+  SANESYM_TRY(input);
+  const Result<perf::Profile> profile = perf::Profile::Read(
+      std::move(*input), symbolizer, {.stacks = keeps_files, .demangle = false});
+  SANESYM_TRY(profile);
+  if (has_failed && profile->unfiltered_samples() == 0 && !profile->recording().cut.empty()) {
+    UndoRecording(given.output(), before);
+    return {};
+  }
+  if (!keeps_files) return {};
+  return KeepFiles(*profile, *symbolizer.modules().finder().search().build_id_cache);
 }
 
 }  // namespace
@@ -177,15 +195,14 @@ Result<ExitStatus> RunRecord(Words words) {
   command.insert(command.end(), words.begin(), words.end());
   if (!given.HasAny({"q", "quiet"})) Complain(ForShell(command));
 
-  const auto before = VersionOf(given.output());
+  const std::optional<FileStatus> before = RecordingAt(given.output());
   const Result<int> status = RunInForeground(command);
   if (!status) return Fail("cannot run perf: {}", status.error().message);
   if (*status != 0) ExplainRefusal(given);
-  const auto after = VersionOf(given.output());
-  if (after && after != before && given.output() != "-" &&
-      !given.HasAny({"N", "no-buildid-cache", "B", "no-buildid"})) {
+  const std::optional<FileStatus> after = RecordingAt(given.output());
+  if (after && !(before && after->IsSameVersion(*before)) && given.output() != "-") {
     // If perf failed, it has said why.
-    if (const Result<void> kept = KeepFiles(given.output()); !kept && *status == 0)
+    if (const Result<void> kept = Finish(given, before, *status != 0); !kept && *status == 0)
       Complain(fmt::format("the files that ran were not kept: {}", kept.error().message));
   }
   return static_cast<ExitStatus>(*status);

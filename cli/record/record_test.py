@@ -89,6 +89,16 @@ class WithPerf(ReportTest):
         stacks = {s: n for s, n in self.stacks("-i", "out").items() if s[-1] == "touch"}
         self.assertEqual([(stack[1], stack[-2]) for stack in stacks], [("_start", "main")])
 
+    def test_a_command_that_cannot_start_leaves_the_last_recording(self):
+        self.require_perf()
+        words = ["record", "-e", "page-faults:u", "--no-bpf-event", "-N", "--"]
+        self.assertNotEqual(sanesym(*words, "./missing").returncode, 0)
+        self.assertEqual(list(Path().glob("perf.data*")), [])
+        self.assertEqual(sanesym(*words, "/bin/false").returncode, 1)
+        recording = Path("perf.data").read_bytes()
+        self.assertNotEqual(sanesym(*words, "./missing").returncode, 0)
+        self.assertEqual(Path("perf.data").read_bytes(), recording)
+
     def test_the_size_that_the_summary_gives_is_enough(self):
         self.require_perf()
         Path("a.c").write_text(DEEP)

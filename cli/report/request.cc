@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <utility>
 
 #include "cli/open_file.h"
@@ -105,7 +106,8 @@ Result<void> ParseSortKeys(std::string_view keys, RowOptions& rows) {
   }};
   if (!keys.empty()) rows.grouping = Grouping::kNone;
   while (!keys.empty()) {
-    const std::string_view key = TrimBlanks(TakeUntil(keys, ','));
+    std::string key(TrimBlanks(TakeUntil(keys, ',')));
+    std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
     const auto is_key = [&](const auto& known) { return known.first == key; };
     if (const auto* code = std::ranges::find_if(kOfCode, is_key); code != kOfCode.end()) {
       rows.grouping = std::max(rows.grouping, code->second);

@@ -37,7 +37,8 @@ struct MemoryStream {
               const uint64_t from = origin == ZLIB_FILEFUNC_SEEK_SET   ? 0
                                     : origin == ZLIB_FILEFUNC_SEEK_CUR ? stream.position
                                                                        : stream.bytes.size();
-              if (!Fits(from, distance, stream.bytes.size())) return -1;
+              // A step backwards wraps around.
+              if (from + distance > stream.bytes.size()) return -1;
               stream.position = from + distance;
               return 0;
             },
@@ -78,6 +79,18 @@ struct ZipEntry {
   std::string_view name;
 };
 
+// On 64-bit machines, minizip 1.1 overlooks the mark that says that a size is in the extra field.
+void TakeZip64Sizes(Bytes extra, unz_file_info64& facts) {
+  constexpr uint16_t kZip64Field = 1;
+  for (ByteReader fields(extra, std::endian::little); !fields.empty();) {
+    const uint16_t id = fields.U16();
+    ByteReader field(fields.Take(fields.U16()), std::endian::little);
+    for (ZPOS64_T* size : {&facts.uncompressed_size, &facts.compressed_size}) {
+      if (id == kZip64Field && *size == UINT32_MAX) *size = field.U64();
+    }
+  }
+}
+
 Result<void> ForEachEntry(Bytes archive, const std::function<void(const ZipEntry&)>& visit) {
   MemoryStream stream{archive};
   zlib_filefunc64_def functions = stream.Functions();
@@ -86,14 +99,16 @@ Result<void> ForEachEntry(Bytes archive, const std::function<void(const ZipEntry
   if (zip == nullptr || unzGetGlobalInfo64(zip.get(), &whole) != UNZ_OK)
     return Fail("the zip archive is cut or damaged: it has no directory at its end");
   std::string name(UINT16_MAX, '\0');
+  std::vector<uint8_t> extra(UINT16_MAX);
   for (uint64_t index = 0; index < whole.number_entry; ++index) {
     ZipEntry entry{archive, zip.get()};
     if ((index == 0 ? unzGoToFirstFile(zip.get()) : unzGoToNextFile(zip.get())) != UNZ_OK ||
-        unzGetCurrentFileInfo64(zip.get(), &entry.facts, name.data(), name.size(), nullptr, 0,
-                                nullptr, 0) != UNZ_OK) {
+        unzGetCurrentFileInfo64(zip.get(), &entry.facts, name.data(), name.size(), extra.data(),
+                                extra.size(), nullptr, 0) != UNZ_OK) {
       return Fail("the zip archive's directory is damaged");
     }
     entry.name = std::string_view(name).substr(0, entry.facts.size_filename);
+    TakeZip64Sizes(Bytes(extra).first(entry.facts.size_file_extra), entry.facts);
     visit(entry);
   }
   return {};

@@ -20,8 +20,14 @@ bool HasBareCarriageReturns(std::string_view text) {
   return !text.contains('\0') && !text.contains('\n') && TrimBlanks(text).contains('\r');
 }
 
+// A runtime makes its map before it has compiled anything, and then only the name tells.
+bool IsEmptyPerfMap(std::string_view text, std::string_view path) {
+  return BaseName(path).starts_with("perf-") && path.ends_with(".map") &&
+         TrimBlanks(WithoutByteOrderMark(text)).empty();
+}
+
 // The loosest format comes last.
-Result<ModuleKind> KindOf(Bytes bytes) {
+Result<ModuleKind> KindOf(Bytes bytes, std::string_view path) {
   if (AsText(bytes).starts_with(ELFMAG) || IsCompressedFile(bytes)) return ModuleKind::kElf;
   SANESYM_TRY(RefuseOtherFormats(bytes));
   if (saved::IsIndex(bytes)) return ModuleKind::kElf;
@@ -29,7 +35,8 @@ Result<ModuleKind> KindOf(Bytes bytes) {
     return Fail("its lines end in CR alone; save it with LF or CRLF");
   if (Kallsyms::Recognizes(bytes)) return ModuleKind::kKernelList;
   if (JitDump::Recognizes(bytes)) return ModuleKind::kJitDump;
-  if (PerfMap::Recognizes(bytes)) return ModuleKind::kPerfMap;
+  if (PerfMap::Recognizes(bytes) || IsEmptyPerfMap(AsText(bytes), path))
+    return ModuleKind::kPerfMap;
   if (IsUtf16(AsText(bytes))) return Fail("it {}", kUtf16Advice);
   return Fail("not {}{}", kKnownFormats, bytes.empty() ? ": it is empty" : "");
 }
@@ -60,7 +67,7 @@ Result<std::shared_ptr<const Module>> OpenModule(const std::string& path,
 
 Result<std::shared_ptr<const Module>> OpenModule(const MappedFile& file, const std::string& path,
                                                  const ModuleOptions& options, ModuleCache& cache) {
-  const Result<ModuleKind> kind = options.kind ? *options.kind : KindOf(file.bytes());
+  const Result<ModuleKind> kind = options.kind ? *options.kind : KindOf(file.bytes(), path);
   SANESYM_TRY(kind);
   const auto keep = [&](Result<std::shared_ptr<const Module>> module) {
     if (module) cache.Keep(*module);

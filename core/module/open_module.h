@@ -13,7 +13,7 @@ namespace sanesym {
 
 // The formats in words, for help and errors.
 inline constexpr const char* kKnownFormats =
-    "an ELF file, a jitdump, a perf map, kallsyms or a System.map";
+    "an ELF file, a saved index, a jitdump, a perf map, kallsyms or a System.map";
 
 struct ModuleOptions {
   // If set, the file must be of this kind.

@@ -40,10 +40,27 @@ struct KnownFile {
   const ModuleHandle* module = nullptr;
 };
 
+// Of the first path that can be read.
+std::string HeadOf(std::span<const std::string> paths) {
+  constexpr size_t kHeadBytes = 4096;
+  for (const std::string& path : paths) {
+    if (const Result<MappedFile> file = MappedFile::Open(path))
+      return std::string(AsText(file->bytes()).substr(0, kHeadBytes));
+  }
+  return {};
+}
+
 // One state of a JIT's file. These come without end, so each owns its handles.
 struct JitFile {
-  explicit JitFile(ModuleCache& cache) : modules(cache) {}
+  JitFile(ModuleCache& cache, std::vector<std::string> places)
+      : paths(std::move(places)), head(HeadOf(paths)), modules(cache) {}
 
+  [[nodiscard]] bool WasBegunAnew() const {
+    return known->IsOutdated() && !HeadOf(paths).starts_with(head);
+  }
+
+  std::vector<std::string> paths;
+  std::string head;
   MappedModules modules;
   std::optional<ModuleHandle> own_part;
   std::optional<KnownFile> known;
@@ -125,10 +142,13 @@ class WatchedProcess final : public LiveProcess {
         Replace(MakeLook(look_->text, ParseProcessMaps(AsText(look_->text.bytes())).value(), now,
                          Refusal(Miss::kDoubtfulFile, failure.error().message)));
       }
+      if (!folder_.StartTime()) NoticeEnd();
       return failure;
     }
-    if (text->bytes().empty() || folder_.StartTime() != start_time_)
+    if (text->bytes().empty() || folder_.StartTime() != start_time_) {
+      NoticeEnd();
       return Fail("process {} has ended, or is a thread of the kernel", BaseName(folder_.path()));
+    }
     has_new_program_ |= inherited_.Notice(folder_, perf_map_path_);
     if (look_ != nullptr && !has_new_program_ && !look_->doubt &&
         AsText(look_->text.bytes()) == AsText(text->bytes()) && !look_->HasOutdatedFile()) {
@@ -176,6 +196,18 @@ class WatchedProcess final : public LiveProcess {
   void Replace(std::shared_ptr<Look> look) const {
     const std::lock_guard lock(look_mutex_);
     look_.swap(look);
+  }
+
+  // Reads what a JIT wrote between the last look and its end. That is done once, and not if a later
+  // process of the same ID shows itself, since it writes to the same paths. Needs the lock.
+  void NoticeEnd() const {
+    if (std::exchange(has_ended_, true) || look_ == nullptr || look_->doubt ||
+        !look_->HasOutdatedJitFile() || folder_.StartTime().value_or(*start_time_) != start_time_ ||
+        std::ranges::any_of(look_->jit_files, &JitFile::WasBegunAnew)) {
+      return;
+    }
+    const std::span<const MapsLine> lines = look_->snapshot->lines();
+    Replace(MakeLook(look_->text, {lines.begin(), lines.end()}, look_->seen));
   }
 
   // A later process of the same ID can pass only where it gives the same answers.
@@ -271,7 +303,7 @@ class WatchedProcess final : public LiveProcess {
                          const std::vector<std::string>& paths, auto open) {
       std::shared_ptr<const JitFile>& known = jit_files_[{name, inode}];
       if (known == nullptr || known->known->IsOutdated()) {
-        const auto file = std::make_shared<JitFile>(cache_);
+        const auto file = std::make_shared<JitFile>(cache_, paths);
         file->known.emplace(WatchedFile(paths), WallTime::max());
         file->known->module = &open(*file);
         if (keeps_handles_ || look_ == nullptr) kept_jit_files_.push_back(file);
@@ -307,6 +339,7 @@ class WatchedProcess final : public LiveProcess {
   mutable std::mutex mutex_;
   mutable InheritedPerfMap inherited_;
   mutable bool has_new_program_ = false;
+  mutable bool has_ended_ = false;
   mutable std::map<std::pair<std::string, Inode>, std::shared_ptr<const JitFile>> jit_files_;
   // A caller of Refresh() and Locate() holds no snapshot that would keep its handles alive.
   mutable std::atomic<bool> keeps_handles_ = false;

@@ -23,7 +23,7 @@ cc_library(
         ":format",
         "//core/adjust:layout",
         "//core/base",
-        "//core/file",
+        "//core/file:system",
         "//third_party:zstd",
     ],
 )

@@ -1,6 +1,7 @@
 // Sources whose files and mappings change, and calls that are wrong.
 #include "sanesym/sources.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -210,6 +211,21 @@ TEST_P(Sources, GivenMappingsRefuseAnotherFile) {
   }
 }
 
+TEST_P(Sources, ATagIsTakenOffOnlyForAarch64) {
+  constexpr uint64_t kTag = uint64_t{0x2a} << 56;
+  for (const uint8_t machine : {EM_X86_64, EM_AARCH64}) {
+    std::string bytes = Build('a');
+    bytes[offsetof(Elf64_Ehdr, e_machine)] = static_cast<char>(machine);
+    const std::string path = fmt::format("{}-{}", path_, machine);
+    PutFile(path, bytes);
+    const Source process = *symbolizer_.OpenProcess(0);
+    const uint64_t address = Load(path);
+    const auto places = *process.Normalize({address | kTag});
+    EXPECT_EQ(places[0]->elf_address, machine == EM_AARCH64 ? first_ : 0);
+    EXPECT_EQ(Ask(process, address | kTag) == NameOf('a'), machine == EM_AARCH64);
+  }
+}
+
 TEST_P(Sources, GivenMappingsKeepTheirFilesWhenThePerfMapGrows) {
   Put(path_, 'a');
   const std::string map = folder_ + "/perf.map";
@@ -284,6 +300,28 @@ TEST(JitFiles, AreReadAgainWhenTheyGrow) {
     ASSERT_EQ(reused[0]->notes->candidates.count, 2U);
     EXPECT_EQ(View(reused[0]->notes->candidates.items[0]), "second");
     EXPECT_GT(reused[0]->notes->explanation.count, 0U);
+  }
+}
+
+TEST(JitFiles, AreReadOnceMoreAfterTheProcessHasEnded) {
+  void* const memory = mmap(nullptr, 32, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const auto code = reinterpret_cast<uintptr_t>(memory);
+  // A file that is begun anew is a later process's.
+  for (const std::ios::openmode mode : {std::ios::app, std::ios::trunc}) {
+    const pid_t child = fork();
+    if (child == 0) _exit(pause());
+    const std::string path = fmt::format("/tmp/perf-{}.map", child);
+    PutFile(path, fmt::format("{:x} 10 early\n", code));
+    const Source process = *SharedSymbolizer::Create()->OpenProcess(child);
+    EXPECT_EQ(Ask(process, code), "early");
+    std::ofstream(path, mode) << fmt::format("{:x} 10 late\n", code + 16);
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+    EXPECT_EQ(Ask(process, code + 16) == "late", mode == std::ios::app);
+    EXPECT_EQ(Ask(process, code), "early");
+    std::ofstream(path, std::ios::app) << fmt::format("{:x} 10 later\n", code + 32);
+    EXPECT_NE(Ask(process, code + 32), "later");
+    fs::remove(path);
   }
 }
 
