@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -166,15 +166,5 @@ cc_library(
         ":choices",
         "//core/base",
         "//core/jit:format",
-    ],
-)
-
-cc_binary(
-    name = "jit_seeds",
-    srcs = ["jit_seeds.cc"],
-    deps = [
-        ":choices",
-        ":jit_history",
-        "//core/file:output_directory",
     ],
 )

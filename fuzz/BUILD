@@ -190,7 +190,7 @@ fuzz_target(
     name = "log_fuzzer",
     dictionary = "log.dict",
     max_len = 2048,
-    seed_writer = "//corpus/logs:write_seeds",
+    seed_writer = "//corpus/seeds:log_seeds",
     deps = [
         ":debug_data",
         "//corpus/logs",
@@ -210,7 +210,7 @@ fuzz_target(
     name = "jitdump_fuzzer",
     dictionary = "jitdump.dict",
     max_len = 4096,
-    seed_writer = "//corpus:jit_seeds",
+    seed_writer = "//corpus/seeds:jit_seeds",
     deps = [
         "//core/jit",
         "//props:jit_properties",
@@ -221,7 +221,7 @@ fuzz_target(
     name = "perf_map_fuzzer",
     dictionary = "perf_map.dict",
     max_len = 1024,
-    seed_writer = "//corpus:jit_seeds",
+    seed_writer = "//corpus/seeds:jit_seeds",
     deps = ["//core/jit"],
 )
 
@@ -241,7 +241,7 @@ fuzz_target(
 fuzz_target(
     name = "unwind_fuzzer",
     max_len = 512,
-    seed_writer = "//corpus/unwind:write_seeds",
+    seed_writer = "//corpus/seeds:unwind_seeds",
     deps = [
         "//corpus:choices",
         "//props/unwind",

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -10,14 +10,5 @@ cc_library(
         "//core/base",
         "//corpus:choices",
         "//corpus:debug_image",
-    ],
-)
-
-cc_binary(
-    name = "write_seeds",
-    srcs = ["write_seeds.cc"],
-    deps = [
-        ":logs",
-        "//core/file:output_directory",
     ],
 )

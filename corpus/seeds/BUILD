@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("@rules_python//python:defs.bzl", "py_binary")
 
 package(default_visibility = ["//fuzz:__subpackages__"])
@@ -24,26 +24,61 @@ py_binary(
     srcs = ["compiled_seeds.py"],
 )
 
-cc_binary(
-    name = "index_seeds",
-    srcs = ["index_seeds.cc"],
+cc_library(
+    name = "seed_writer",
+    srcs = ["seed_writer.cc"],
+    hdrs = ["seed_writer.h"],
     deps = [
+        "//core/base",
         "//core/file:output_directory",
-        "//core/module:image",
-        "//core/saved:save",
         "//corpus:choices",
-        "//corpus:debug_image",
-        "//corpus:shared_places",
     ],
+    alwayslink = True,
 )
 
 cc_binary(
     name = "generated_seeds",
     srcs = ["generated_seeds.cc"],
     deps = [
+        ":seed_writer",
         "//corpus",
-        "//corpus:choices",
         "//corpus:go_program",
         "//corpus:scenarios",
     ],
+)
+
+cc_binary(
+    name = "index_seeds",
+    srcs = ["index_seeds.cc"],
+    deps = [
+        ":seed_writer",
+        "//core/module:image",
+        "//core/saved:save",
+        "//corpus:debug_image",
+        "//corpus:shared_places",
+    ],
+)
+
+cc_binary(
+    name = "jit_seeds",
+    srcs = ["jit_seeds.cc"],
+    deps = [
+        ":seed_writer",
+        "//corpus:jit_history",
+    ],
+)
+
+cc_binary(
+    name = "log_seeds",
+    srcs = ["log_seeds.cc"],
+    deps = [
+        ":seed_writer",
+        "//corpus/logs",
+    ],
+)
+
+cc_binary(
+    name = "unwind_seeds",
+    srcs = ["unwind_seeds.cc"],
+    deps = [":seed_writer"],
 )

@@ -1,64 +1,46 @@
-// Usage: generated_seeds FOLDER NAME
-// Writes the seeds of the fuzz target NAME: the generator's images for elf_fuzzer, Go programs for
-// go_fuzzer, and streams of choices for the others.
-#include <algorithm>
-#include <cstdio>
+// The generator's images for elf_fuzzer, Go programs for go_fuzzer, and streams of choices for the
+// others.
 #include <string>
-#include <string_view>
 #include <utility>
 
-#include "corpus/choices.h"
 #include "corpus/generator.h"
 #include "corpus/go_program.h"
 #include "corpus/link.h"
 #include "corpus/scenarios.h"
+#include "corpus/seeds/seed_writer.h"
 
 namespace sanesym::corpus {
 namespace {
 
-constexpr uint64_t kStreams = 128;
-// Small inputs are mutated to better effect, and run faster.
-constexpr size_t kMaxSeedRecords = 10;
-constexpr size_t kMaxImageBytes = 16384;
-
-bool WriteSeed(const std::string& path, Bytes seed) {
-  std::FILE* const file = std::fopen(path.c_str(), "wb");
-  if (file == nullptr) return false;
-  const bool written = std::fwrite(seed.data(), 1, seed.size(), file) == seed.size();
-  return std::fclose(file) == 0 && written;
-}
-
-bool WriteImage(const std::string& path, Model model) {
+Result<void> WriteImage(const OutputDirectory& folder, const std::string& name, Model model) {
+  constexpr size_t kMaxImageBytes = 16384;
   const Result<Linked> linked = Link(std::move(model));
-  return linked && (linked->bytes.size() > kMaxImageBytes || WriteSeed(path, linked->bytes));
+  SANESYM_TRY(linked);
+  return linked->bytes.size() > kMaxImageBytes ? Result<void>() : folder.Write(name, linked->bytes);
 }
 
-bool WriteGoProgram(const std::string& path, Bytes stream) {
+Result<void> WriteGoProgram(const OutputDirectory& folder, const std::string& name, Bytes stream) {
   const Result<GoProgram> program = GenerateGoProgram(stream);
-  return program && WriteSeed(path, program->bytes);
-}
-
-bool WriteSeeds(std::string_view folder, std::string_view target) {
-  const bool as_images = target == "elf_fuzzer";
-  for (uint64_t number = 0; number < kStreams; ++number) {
-    ChoiceStream stream = StreamFromSeed(number);
-    stream.resize(std::min(stream.size(), kMaxSeedRecords * kRecordBytes));
-    const std::string path = fmt::format("{}/seed-{}", folder, number);
-    const bool written = as_images               ? WriteImage(path, Generate(stream))
-                         : target == "go_fuzzer" ? WriteGoProgram(path, stream)
-                                                 : WriteSeed(path, stream);
-    if (!written) return false;
-  }
-  return !as_images || std::ranges::all_of(Scenarios(), [&](const Scenario& scenario) {
-    return WriteImage(fmt::format("{}/{}", folder, scenario.name), scenario.model);
-  });
+  SANESYM_TRY(program);
+  return folder.Write(name, program->bytes);
 }
 
 }  // namespace
-}  // namespace sanesym::corpus
 
-int main(int argc, char** argv) {
-  if (argc == 3 && sanesym::corpus::WriteSeeds(argv[1], argv[2])) return 0;
-  std::fputs("generated_seeds FOLDER NAME: a seed could not be written\n", stderr);
-  return 1;
+Result<void> WriteSeeds(const OutputDirectory& folder, std::string_view fuzzer) {
+  constexpr uint64_t kSeeds = 128;
+  const bool as_images = fuzzer == "elf_fuzzer";
+  for (uint64_t seed = 0; seed < kSeeds; ++seed) {
+    const ChoiceStream stream = ShortStream(seed);
+    const std::string name = fmt::format("seed-{}", seed);
+    SANESYM_TRY(as_images ? WriteImage(folder, name, Generate(stream))
+                : fuzzer == "go_fuzzer" ? WriteGoProgram(folder, name, stream)
+                                        : folder.Write(name, stream));
+  }
+  if (!as_images) return {};
+  for (const Scenario& scenario : Scenarios())
+    SANESYM_TRY(WriteImage(folder, std::string(scenario.name), scenario.model));
+  return {};
 }
+
+}  // namespace sanesym::corpus

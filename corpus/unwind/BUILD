@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -20,15 +20,6 @@ cc_library(
         "//core/elf:writer",
         "//core/jit:dwarf_encoding",
         "//core/jit:format",
-        "//corpus:choices",
-    ],
-)
-
-cc_binary(
-    name = "write_seeds",
-    srcs = ["write_seeds.cc"],
-    deps = [
-        "//core/file:output_directory",
         "//corpus:choices",
     ],
 )
