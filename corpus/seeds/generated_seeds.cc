@@ -33,7 +33,7 @@ Result<void> WriteSeeds(const OutputDirectory& folder, std::string_view fuzzer) 
   for (uint64_t seed = 0; seed < kSeeds; ++seed) {
     const ChoiceStream stream = ShortStream(seed);
     const std::string name = fmt::format("seed-{}", seed);
-    SANESYM_TRY(as_images ? WriteImage(folder, name, Generate(stream))
+    SANESYM_TRY(as_images               ? WriteImage(folder, name, Generate(stream))
                 : fuzzer == "go_fuzzer" ? WriteGoProgram(folder, name, stream)
                                         : folder.Write(name, stream));
   }

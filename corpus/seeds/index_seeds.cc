@@ -11,7 +11,8 @@
 namespace sanesym::corpus {
 namespace {
 
-Result<void> WriteIndex(const OutputDirectory& folder, const std::string& name, const auto& linked) {
+Result<void> WriteIndex(const OutputDirectory& folder, const std::string& name,
+                        const auto& linked) {
   SANESYM_TRY(linked);
   Result<Image> image = Image::FromBytes(linked->bytes);
   SANESYM_TRY(image);
@@ -26,7 +27,8 @@ Result<void> WriteSeeds(const OutputDirectory& folder, std::string_view /*fuzzer
   constexpr uint64_t kSeeds = 32;
   for (uint64_t seed = 0; seed < kSeeds; ++seed) {
     const ChoiceStream stream = ShortStream(seed);
-    SANESYM_TRY(WriteIndex(folder, fmt::format("lines-{}", seed), LinkWhole(GenerateDebugModel(stream))));
+    SANESYM_TRY(
+        WriteIndex(folder, fmt::format("lines-{}", seed), LinkWhole(GenerateDebugModel(stream))));
     SANESYM_TRY(WriteIndex(folder, fmt::format("shared-{}", seed), GenerateSharedPlaces(stream)));
   }
   return {};

@@ -19,8 +19,9 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "Usage: %s FOLDER FUZZER\n", argv[0]);
     return 2;
   }
-  const Result<void> done = OutputDirectory::Open(argv[1]).and_then(
-      [&](const OutputDirectory& folder) { return corpus::WriteSeeds(folder, argv[2]); });
+  const Result<OutputDirectory> folder = OutputDirectory::Open(argv[1]);
+  const Result<void> done =
+      folder ? corpus::WriteSeeds(*folder, argv[2]) : std::unexpected(folder.error());
   if (!done) std::fprintf(stderr, "%s: %s\n", argv[0], done.error().message.c_str());
   return done ? 0 : 1;
 }
