@@ -10,6 +10,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/base/text.h"
 #include "corpus/debug_sections.h"
 
 namespace sanesym::corpus {
@@ -247,10 +248,7 @@ Result<DebugPair> Separate(const Linked& whole, Separation separation) {
     ran->elf.Add({.name = ".gnu_debuglink", .contents = std::move(link).Finish(), .alignment = 4});
   } else {
     constexpr size_t kNoteHeaderSize = 16;
-    std::string hex;
-    for (const uint8_t byte : Bytes(identity).subspan(kNoteHeaderSize)) {
-      hex += fmt::format("{:02x}", byte);
-    }
+    const std::string hex = ToHex(Bytes(identity).subspan(kNoteHeaderSize));
     pair.directory = "usr/lib/debug/.build-id/" + hex.substr(0, 2);
     pair.name = hex.substr(2) + ".debug";
   }

@@ -130,16 +130,13 @@ Failure CheckDialects(const ImageWithLines& plain) {
 
 // Opens the stripped file on a system that has `debug` where its debug file belongs.
 Result<Image> OpenWith(const corpus::DebugPair& pair, Bytes debug, const std::string& root) {
-  const std::string directory = root + '/' + pair.directory;
-  const auto write = [](const std::string& where, const std::string& name, Bytes bytes) {
-    const Result<OutputDirectory> opened = OutputDirectory::Open(where);
-    return opened ? opened->Write(name, bytes) : std::unexpected(opened.error());
-  };
-  SANESYM_TRY(write(root, "stripped", pair.stripped));
-  SANESYM_TRY(write(directory, pair.name, debug));
-  Result<Image> image = Image::Open(root + "/stripped", {.sysroot = root, .debuginfod_cache = ""});
-  unlink((root + "/stripped").c_str());
-  unlink((directory + '/' + pair.name).c_str());
+  const std::string stripped_path = root + "/stripped";
+  const std::string debug_path = fmt::format("{}/{}/{}", root, pair.directory, pair.name);
+  SANESYM_TRY(WriteFile(stripped_path, pair.stripped));
+  SANESYM_TRY(WriteFile(debug_path, debug));
+  Result<Image> image = Image::Open(stripped_path, {.sysroot = root, .debuginfod_cache = ""});
+  unlink(stripped_path.c_str());
+  unlink(debug_path.c_str());
   return image;
 }
 
@@ -156,10 +153,6 @@ Failure CheckStale(const corpus::DebugPair& pair, std::vector<LineProbe> probes,
   return CheckFrames(*image, probes, 0).or_else([&] {
     return CheckSameSymbols(*alone, *image, probes);
   });
-}
-
-Failure Named(std::string_view name, const Failure& failure) {
-  return failure ? Failure(fmt::format("{}: {}", name, *failure)) : std::nullopt;
 }
 
 Failure CheckPair(const ImageWithLines& sample, corpus::Separation separation, const Image& whole,
@@ -202,8 +195,7 @@ Failure CheckImageWithStubs(const corpus::ImageWithStubs& image) {
                        SymbolAt(*opened, probe.address),
                        probe.true_names.empty() ? "a gap" : probe.true_names.front());
   }
-  const Failure failure = CheckLazyImage(image.linked.bytes, *opened);
-  return failure ? "lazy-answers: " + *failure : Failure();
+  return Named("lazy-answers", CheckLazyImage(image.linked.bytes, *opened));
 }
 
 }  // namespace sanesym::props

@@ -170,8 +170,7 @@ Failure CheckSavedImage(Bytes elf) {
   const auto bytes = saved::Save(*original, saved::Purpose::kAnywhere);
   const auto index = bytes ? OpenIndex(*bytes) : std::unexpected(bytes.error());
   if (!index) return "saves: " + index.error().message;
-  const Failure failure = CheckSameAnswers(original, *index);
-  return failure ? "saved-index: " + *failure : Failure();
+  return Named("saved-index", CheckSameAnswers(original, *index));
 }
 
 }  // namespace sanesym::props

@@ -39,16 +39,16 @@ const Segment& FirstCode(const Linked& linked) {
   return *std::ranges::find(linked.segments, true, &Segment::executable);
 }
 
-uint64_t ContextOf(const Machine::Spot& spot) {
-  switch (spot.foreign_mode) {
+uint64_t ContextOf(const Machine::KnownAddress& known) {
+  switch (known.foreign_mode) {
     case PERF_RECORD_MISC_HYPERVISOR:
       return PERF_CONTEXT_HV;
     case PERF_RECORD_MISC_GUEST_KERNEL:
-      return spot.in_kernel ? PERF_CONTEXT_GUEST_KERNEL : PERF_CONTEXT_GUEST;
+      return known.in_kernel ? PERF_CONTEXT_GUEST_KERNEL : PERF_CONTEXT_GUEST;
     case PERF_RECORD_MISC_GUEST_USER:
       return PERF_CONTEXT_GUEST_USER;
     default:
-      return spot.in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+      return known.in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
   }
 }
 
@@ -232,10 +232,10 @@ void Machine::MakeKernelCode(size_t slot) {
 }
 
 void Machine::FreeKernelCode(size_t slot) {
-  const Spot spot = InKernelCode(slot, 0);
+  const KnownAddress known = InKernelCode(slot, 0);
   if (kernel_code_.erase(slot) == 0) return;
-  Record("free " + spot.truth.name, [=](auto& out, Origin at) {
-    out.KernelCode(at, RuntimeAddress(spot.address), kKernelCodeBytes, spot.truth.name, true);
+  Record("free " + known.truth.name, [=](auto& out, Origin at) {
+    out.KernelCode(at, RuntimeAddress(known.address), kKernelCodeBytes, known.truth.name, true);
   });
 }
 
@@ -246,29 +246,29 @@ void Machine::Boot(const Image& kernel) {
                     linked.segments.front().memory_size, anchor.names.front().text);
 }
 
-std::optional<Machine::Spot> Machine::InImage(size_t slot, size_t probe) const {
+std::optional<Machine::KnownAddress> Machine::InImage(size_t slot, size_t probe) const {
   const auto found = process().images.find(slot);
   if (found == process().images.end() || found->second.image->probes.empty()) return std::nullopt;
   const auto& [image, bias] = found->second;
   const Probe& truth = image->probes[probe % image->probes.size()];
-  return Spot{
+  return KnownAddress{
       bias.ToRuntime(truth.address).value,
       {image->path, image->rebuild == Rebuild::kNone ? std::optional(truth) : std::nullopt}};
 }
 
-std::optional<Machine::Spot> Machine::InJitCode(size_t slot, uint64_t offset) const {
+std::optional<Machine::KnownAddress> Machine::InJitCode(size_t slot, uint64_t offset) const {
   const auto found = process().functions.find(slot);
   if (found == process().functions.end()) return std::nullopt;
-  Spot spot{kJitStart + slot * kJitFunctionBytes + offset, found->second};
-  spot.truth.line += offset / kJitLineBytes;
-  return spot;
+  KnownAddress known{kJitStart + slot * kJitFunctionBytes + offset, found->second};
+  known.truth.line += offset / kJitLineBytes;
+  return known;
 }
 
-std::optional<Machine::Spot> Machine::InEmptySlot(size_t slot, uint64_t address) const {
-  return process().images.contains(slot) ? std::nullopt : std::optional(Spot{address});
+std::optional<Machine::KnownAddress> Machine::InEmptySlot(size_t slot, uint64_t address) const {
+  return process().images.contains(slot) ? std::nullopt : std::optional(KnownAddress{address});
 }
 
-Machine::Spot Machine::InKernelCode(size_t slot, uint64_t offset) const {
+Machine::KnownAddress Machine::InKernelCode(size_t slot, uint64_t offset) const {
   const auto found = kernel_code_.find(slot);
   return {kKernelCodeStart + slot * kKernelCodeBytes + offset % kKernelCodeBytes,
           found == kernel_code_.end() ? TruePlace{"[kernel.kallsyms]"}
@@ -276,7 +276,7 @@ Machine::Spot Machine::InKernelCode(size_t slot, uint64_t offset) const {
           true};
 }
 
-void Machine::Sample(const std::vector<Spot>& stack, uint64_t period) {
+void Machine::Sample(const std::vector<KnownAddress>& stack, uint64_t period) {
   const RecordedEvent& event = style_.events[event_];
   const auto has = [&](uint64_t field) { return (event.layout & field) != 0; };
   const bool by_counter = has(PERF_SAMPLE_READ) && (event.read_format & PERF_FORMAT_ID) != 0;
@@ -285,13 +285,13 @@ void Machine::Sample(const std::vector<Spot>& stack, uint64_t period) {
   RecordedSample sample{.period = period};
   (session_.data ? sample.data_address : sample.address) = stack.front().address;
   std::string story = "sample";
-  for (const Spot& spot : stack) {
-    const bool is_interrupted = &spot == stack.data() || spot.in_kernel != (&spot)[-1].in_kernel;
-    if (is_interrupted) sample.chain.push_back(ContextOf(spot));
-    sample.chain.push_back(spot.address + (is_interrupted ? 0 : 1));
+  for (const KnownAddress& known : stack) {
+    const bool is_interrupted = &known == stack.data() || known.in_kernel != (&known)[-1].in_kernel;
+    if (is_interrupted) sample.chain.push_back(ContextOf(known));
+    sample.chain.push_back(known.address + (is_interrupted ? 0 : 1));
     if (truth.stack.empty() || (has(PERF_SAMPLE_CALLCHAIN) && !session_.data))
-      truth.stack.push_back(spot.truth);
-    story += fmt::format(" {:#x}", spot.address);
+      truth.stack.push_back(known.truth);
+    story += fmt::format(" {:#x}", known.address);
   }
   session_.samples.push_back(std::move(truth));
   Record(story, [sample, leaf = stack.front()](auto& out, Origin at) {
@@ -301,8 +301,8 @@ void Machine::Sample(const std::vector<Spot>& stack, uint64_t period) {
   });
 }
 
-void Machine::SampleForeign(std::vector<Spot> stack, uint16_t mode) {
-  for (Spot& spot : stack) spot = {spot.address, {}, spot.in_kernel, mode};
+void Machine::SampleForeign(std::vector<KnownAddress> stack, uint16_t mode) {
+  for (KnownAddress& known : stack) known = {known.address, {}, known.in_kernel, mode};
   Sample(stack, 1);
 }
 

@@ -52,7 +52,7 @@ class Machine {
   };
 
   // An address, and what is there now.
-  struct Spot {
+  struct KnownAddress {
     uint64_t address;
     TruePlace truth;
     bool in_kernel = false;
@@ -84,15 +84,15 @@ class Machine {
   void Boot(const Image& kernel);
 
   // Unset if the slot is empty or its image has no probe.
-  [[nodiscard]] std::optional<Spot> InImage(size_t slot, size_t probe) const;
-  [[nodiscard]] std::optional<Spot> InJitCode(size_t slot, uint64_t offset) const;
+  [[nodiscard]] std::optional<KnownAddress> InImage(size_t slot, size_t probe) const;
+  [[nodiscard]] std::optional<KnownAddress> InJitCode(size_t slot, uint64_t offset) const;
   // Unset if the slot, which holds the address, has an image.
-  [[nodiscard]] std::optional<Spot> InEmptySlot(size_t slot, uint64_t address) const;
-  [[nodiscard]] Spot InKernelCode(size_t slot, uint64_t offset) const;
+  [[nodiscard]] std::optional<KnownAddress> InEmptySlot(size_t slot, uint64_t address) const;
+  [[nodiscard]] KnownAddress InKernelCode(size_t slot, uint64_t offset) const;
   // Innermost first, and those in the kernel before the others.
-  void Sample(const std::vector<Spot>& stack, uint64_t period);
+  void Sample(const std::vector<KnownAddress>& stack, uint64_t period);
   // The same addresses in a guest or a hypervisor, where they mean nothing that we know.
-  void SampleForeign(std::vector<Spot> stack, uint16_t mode);
+  void SampleForeign(std::vector<KnownAddress> stack, uint16_t mode);
 
   // perf empties the buffers, but what the CPU `late` got since the last round is left for the
   // next.

@@ -73,17 +73,17 @@ LoadBias BiasInto(size_t slot, const Linked& linked) {
 }
 
 void SampleSomething(Choices& choices, Machine& machine, bool data) {
-  std::vector<Machine::Spot> stack;
+  std::vector<Machine::KnownAddress> stack;
   for (size_t depth = data ? 0 : choices.Among({0, 0, 1, 2}); depth != 0; --depth)
     stack.push_back(machine.InKernelCode(choices.Below(kSlots), choices.Among({0, 255})));
   for (size_t depth = 1 + choices.Below(5); depth != 0; --depth) {
     const size_t slot = choices.Below(kSlots + 1);
     const size_t place = choices.Below(256);
-    std::optional<Machine::Spot> spot;
-    if (choices.OneIn(3)) spot = machine.InJitCode(slot, place);
-    if (!spot) spot = machine.InImage(slot, place);
-    if (!spot) spot = machine.InEmptySlot(slot, (slot + 1) * kSlotBytes + place * 32);
-    if (spot) stack.push_back(std::move(*spot));
+    std::optional<Machine::KnownAddress> known;
+    if (choices.OneIn(3)) known = machine.InJitCode(slot, place);
+    if (!known) known = machine.InImage(slot, place);
+    if (!known) known = machine.InEmptySlot(slot, (slot + 1) * kSlotBytes + place * 32);
+    if (known) stack.push_back(std::move(*known));
   }
   if (stack.empty()) return;
   if (!choices.OneIn(8)) return machine.Sample(stack, 1 + choices.Below(256));

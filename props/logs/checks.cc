@@ -17,12 +17,15 @@ std::string DirectoryIn(const std::string& root) {
   return root + std::string(corpus::kLoggedDirectory);
 }
 
+std::string ImageIn(const std::string& root) {
+  return fmt::format("{}/{}", DirectoryIn(root), corpus::kLoggedName);
+}
+
 // The output for each piece. That of the log's end goes with the last.
 std::vector<std::string> Filter(const std::vector<std::string_view>& pieces,
                                 const std::string& root) {
   const Symbolizer symbolizer({root, {DirectoryIn(root)}, "", ""});
-  const cli::LogOptions options{
-      .vmlinux = fmt::format("{}/{}", DirectoryIn(root), corpus::kLoggedName), .demangle = false};
+  const cli::LogOptions options{.vmlinux = ImageIn(root), .demangle = false};
   cli::Output out;
   cli::LogFilter filter(symbolizer, options, out);
   std::vector<std::string> outputs;
@@ -94,9 +97,7 @@ bool IsTrue(const LogLine& line, std::string added) {
 }  // namespace
 
 Result<void> InstallLoggedImage(Bytes image, const std::string& root) {
-  const Result<OutputDirectory> directory = OutputDirectory::Open(DirectoryIn(root));
-  SANESYM_TRY(directory);
-  return directory->Write(std::string(corpus::kLoggedName), image);
+  return WriteFile(ImageIn(root), image);
 }
 
 Failure CheckOnlyAdds(std::string_view log, const std::string& root) {

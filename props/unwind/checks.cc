@@ -29,10 +29,6 @@ std::string Show(const Stack& stack, std::span<const FrameAddress> truth) {
   return text;
 }
 
-Failure Named(std::string_view property, const Failure& failure) {
-  return failure ? Failure(fmt::format("{}: {}", property, *failure)) : std::nullopt;
-}
-
 // Tries each size that a cut stack asks for, and one byte less, until the stack is no longer cut.
 Failure CheckCuts(const LoadedProgram& loaded, Bytes copy, const Stack& whole,
                   unwind::Unwinder& unwinder) {
