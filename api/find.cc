@@ -20,17 +20,22 @@ sanesym_symbol_type TypeOf(SymbolType type) {
   return type == SymbolType::kObject ? SANESYM_VARIABLE : SANESYM_UNTYPED;
 }
 
+using Names = std::unordered_set<std::string_view>;
+
 class Search {
  public:
-  Search(uint32_t flags, std::function<bool(std::string_view)> is_wanted)
-      : demangle_((flags & SANESYM_DEMANGLE) != 0), is_wanted_(std::move(is_wanted)) {}
+  // Without names, all are wanted.
+  Search(uint32_t flags, const Names* wanted)
+      : demangle_((flags & SANESYM_DEMANGLE) != 0), wanted_(wanted) {}
 
   // With a process, only the symbols that it has mapped at this bias.
   Result<void> Add(const ModuleHandle& handle, LoadBias bias = {},
                    const ProcessSnapshot* process = nullptr) {
     const std::shared_ptr<const Module> module = handle.Get();
     if (module == nullptr) return Fail("{}", Describe(Miss::kFileChanged));
-    const Result<std::vector<ListedSymbol>> symbols = ListSymbols(*module, demangle_, is_wanted_);
+    const Result<std::vector<ListedSymbol>> symbols =
+        wanted_ == nullptr ? ListSymbols(*module, demangle_)
+                           : FindSymbols(*module, demangle_, *wanted_);
     SANESYM_TRY(symbols);
     output_->Hold(module->text().shared_from_this());
     for (const ListedSymbol& symbol : *symbols) {
@@ -82,17 +87,17 @@ class Search {
 
  private:
   bool demangle_;
-  std::function<bool(std::string_view)> is_wanted_;
+  const Names* wanted_;
   std::unique_ptr<Output> output_ = std::make_unique<Output>();
   std::vector<sanesym_symbol> found_;
 };
 
 Outcome<const sanesym_symbols*> Find(const sanesym_source* source, uint32_t flags,
-                                     std::function<bool(std::string_view)> is_wanted) {
+                                     const Names* wanted) {
   SANESYM_TRY(CheckFlags(flags, SANESYM_DEMANGLE | SANESYM_NO_REFRESH));
   const auto opened = Source::Current(source, flags);
   SANESYM_TRY(opened);
-  Search search(flags, std::move(is_wanted));
+  Search search(flags, wanted);
   if ((*opened)->is_process()) {
     search.Add((*opened)->WholeSnapshot(flags));
   } else if ((*opened)->file != nullptr) {
@@ -109,21 +114,20 @@ extern "C" sanesym_status sanesym_find(const sanesym_source* source, const char*
                                        size_t count, uint32_t flags,
                                        const sanesym_symbols** symbols, sanesym_error* error) {
   const auto find = [&]() -> Outcome<const sanesym_symbols*> {
-    std::unordered_set<std::string_view> wanted;
+    Names wanted;
     for (size_t i = 0; i < count; ++i) {
       if (names == nullptr || names[i] == nullptr) return Invalid("a name is NULL");
       wanted.emplace(names[i]);
     }
-    return Find(source, flags, [&](std::string_view name) { return wanted.contains(name); });
+    return Find(source, flags, &wanted);
   };
   return Produce(Source::ThreadsOf(source), symbols, error, find);
 }
 
 extern "C" sanesym_status sanesym_list(const sanesym_source* source, uint32_t flags,
                                        const sanesym_symbols** symbols, sanesym_error* error) {
-  return Produce(Source::ThreadsOf(source), symbols, error, [&] {
-    return Find(source, flags, [](std::string_view /*name*/) { return true; });
-  });
+  return Produce(Source::ThreadsOf(source), symbols, error,
+                 [&] { return Find(source, flags, nullptr); });
 }
 
 }  // namespace sanesym::api

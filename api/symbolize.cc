@@ -6,6 +6,7 @@
 #include "api/output.h"
 #include "api/reasons.h"
 #include "api/source.h"
+#include "core/base/parallel.h"
 
 namespace sanesym::api {
 namespace {
@@ -90,11 +91,21 @@ void AskFile(const Opened& opened, std::span<const RuntimeAddress> numbers, cons
   std::vector<Question> questions;
   questions.reserve(numbers.size());
   for (const RuntimeAddress number : numbers) questions.emplace_back(number.value);
-  size_t next = 0;
-  opened.shared->symbolizer.Symbolize(*opened.file, std::span<const Question>(questions), query,
-                                      [&](std::span<const Answer> answers) {
-                                        write(std::exchange(next, next + answers.size()), answers);
-                                      });
+  const auto ask = [&](size_t next, size_t count) {
+    opened.shared->symbolizer.Symbolize(
+        *opened.file, std::span<const Question>(questions).subspan(next, count), query,
+        [&](std::span<const Answer> answers) {
+          write(std::exchange(next, next + answers.size()), answers);
+        });
+  };
+  // Threads share a large batch, unless the symbolizer has a better way to divide it.
+  constexpr size_t kPiece = 4096;
+  const std::shared_ptr<const Module> module =
+      questions.size() > kPiece ? opened.file->Get() : nullptr;
+  if (module == nullptr || module->GainsFromOrder(query)) return ask(0, questions.size());
+  ParallelForIfSlow((questions.size() + kPiece - 1) / kPiece, [&](size_t piece) {
+    ask(piece * kPiece, std::min(kPiece, questions.size() - (piece * kPiece)));
+  });
 }
 
 Outcome<const sanesym_results*> Symbolize(const sanesym_source* source, uint64_t time,

@@ -56,6 +56,7 @@ IdleUnwinder TakeUnwinder(Shared& shared, const unwind::Target& target) {
 std::shared_ptr<const ProcessSnapshot> NewerSnapshot(const Opened& opened,
                                                      const ProcessSnapshot& used,
                                                      const unwind::Stack& stack, uint32_t flags) {
+  if ((flags & SANESYM_NO_REFRESH) != 0) return nullptr;
   std::vector<RuntimeAddress> addresses;
   addresses.reserve(stack.frames.size());
   for (const unwind::Frame& frame : stack.frames) addresses.push_back(frame.lookup_address());
@@ -93,22 +94,22 @@ Outcome<const sanesym_stack*> Unwind(const Opened& opened, const sanesym_sample&
   const Bytes copy(static_cast<const uint8_t*>(sample.stack), sample.stack_size);
 
   IdleUnwinder taken = TakeUnwinder(*opened.shared, *target);
-  unwind::Stack stack;
+  // It lies in the unwinder.
+  const unwind::Stack* stack = nullptr;
   const auto unwind_in = [&](const ProcessSnapshot& snapshot) -> Result<void> {
     const SnapshotCode code(snapshot);
-    stack = taken.unwinder.Unwind(*target, code, registers, copy);
+    stack = &taken.unwinder.Unwind(*target, code, registers, copy);
     if (code.HasChanged()) return Fail("{}", Describe(Miss::kFileChanged));
     return {};
   };
   const auto last_seen = opened.SnapshotFor({}, Depth::kSymbols, flags);
   SANESYM_TRY(unwind_in(*last_seen));
-  if (const auto newer = NewerSnapshot(opened, *last_seen, stack, flags))
+  if (const auto newer = NewerSnapshot(opened, *last_seen, *stack, flags))
     SANESYM_TRY(unwind_in(*newer));
-  {
-    const std::lock_guard lock(opened.shared->unwinders_mutex);
-    opened.shared->unwinders.push_back(std::move(taken));
-  }
-  return Publish(stack);
+  std::unique_ptr<const sanesym_stack, void (*)(const void*)> result(Publish(*stack), sanesym_free);
+  const std::lock_guard lock(opened.shared->unwinders_mutex);
+  opened.shared->unwinders.push_back(std::move(taken));
+  return result.release();
 }
 
 }  // namespace

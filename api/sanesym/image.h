@@ -95,7 +95,7 @@ size_t sanesym_frames(const sanesym_image* image, uint64_t address, sanesym_fram
  * `capacity` bytes with the NUL. Gives the whole length. */
 size_t sanesym_demangle(sanesym_text name, char* buffer, size_t capacity);
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 const char* sanesym_version(void);
 
 /* NOLINTEND(readability-identifier-naming) */

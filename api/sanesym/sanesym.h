@@ -282,9 +282,9 @@ typedef struct sanesym_symbols {
   const sanesym_symbol* const* items; /* In order of address. */
 } sanesym_symbols;
 
-/* All symbols of a file or a process that have one of the names. Each call passes over all symbols,
- * so ask for many names at once. With SANESYM_DEMANGLE a name may be given in either form, and
- * comes back demangled. For the kernel, open /proc/kallsyms or vmlinux as a file. */
+/* All symbols of a file or a process that have one of the names. The first call passes over all
+ * symbols. With SANESYM_DEMANGLE a name may be given in either form, and comes back demangled. For
+ * the kernel, open /proc/kallsyms or vmlinux as a file. */
 sanesym_status sanesym_find(const sanesym_source* source, const char* const* names, size_t count,
                             uint32_t flags, const sanesym_symbols** symbols, sanesym_error* error);
 /* The same for all names. */

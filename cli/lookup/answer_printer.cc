@@ -76,12 +76,6 @@ void AnswerPrinter::PrintFrames(std::span<const Frame> frames) {
   }
 }
 
-void AnswerPrinter::PrintJsonList(std::string_view key, std::span<const std::string_view> texts) {
-  json_.Key(key).BeginList();
-  for (const std::string_view text : texts) json_.Text(text);
-  json_.EndList();
-}
-
 [[gnu::flatten]] void AnswerPrinter::PrintJson(const Answer& answer) {
   const bool hit = !answer.name.empty();
   json_.BeginObject();
@@ -97,14 +91,14 @@ void AnswerPrinter::PrintJsonList(std::string_view key, std::span<const std::str
   hit ? json_.Hex(answer.symbol_offset) : json_.Null();
   json_.Key("symbol_size").NumberOrNull(answer.symbol_size);
   json_.Key("size_inferred").Bool(hit ? std::optional(answer.size_inferred) : std::nullopt);
-  PrintJsonList("aliases", answer.aliases);
-  if (!answer.folded.empty()) PrintJsonList("folded", answer.folded);
+  json_.Key("aliases").TextList(answer.aliases);
+  if (!answer.folded.empty()) json_.Key("folded").TextList(answer.folded);
   json_.Key("reason").TextOrNull(answer.reason);
   if (answer.function) {
     json_.Key("function_start").Hex(answer.function->first.value);
     json_.Key("function_size").Number(answer.function->size());
   }
-  if (!answer.candidates.empty()) PrintJsonList("candidates", answer.candidates);
+  if (!answer.candidates.empty()) json_.Key("candidates").TextList(answer.candidates);
   json_.Key("frames").BeginList();
   for (const Frame& frame : answer.frames) {
     json_.BeginObject();
@@ -115,7 +109,7 @@ void AnswerPrinter::PrintJsonList(std::string_view key, std::span<const std::str
     json_.EndObject();
   }
   json_.EndList();
-  if (!answer.explanation.empty()) PrintJsonList("explanation", answer.explanation);
+  if (!answer.explanation.empty()) json_.Key("explanation").TextList(answer.explanation);
   json_.EndObject();
   json_.EndLine();
 }

@@ -27,7 +27,6 @@ class AnswerPrinter {
   void PrintText(const Answer& answer);
   void PrintFrames(std::span<const Frame> frames);
   void PrintJson(const Answer& answer);
-  void PrintJsonList(std::string_view key, std::span<const std::string_view> texts);
 
   AnswerStyle style_;
   Output& out_;

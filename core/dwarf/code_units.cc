@@ -38,7 +38,7 @@ uint64_t LineTableOf(const Unit& unit) { return unit.root()[Field::kStmtList].nu
 
 }  // namespace
 
-bool CodeUnits::IsFirstReading(const Unit& unit) const {
+bool CodeUnits::MarkAsRead(const Unit& unit) const {
   bool is_first = false;
   read_.Get(LineTableOf(unit), [&] { return is_first = true; });
   return is_first;
@@ -48,7 +48,7 @@ const CodeUnit* CodeUnits::Kept(uint64_t offset) const {
   const auto decode = [&]() -> std::unique_ptr<const CodeUnit> {
     const Unit* unit = file_.UnitAt(offset);
     if (unit == nullptr || unit->files().empty()) return nullptr;
-    IsFirstReading(*unit);
+    MarkAsRead(*unit);
     const LineTable& lines = line_tables_.Get(LineTableOf(*unit), [&] { return LineTable(*unit); });
     if (auto split = split_units_.Open(*unit, lines)) return split;
     return std::make_unique<CodeUnit>(*unit, nullptr, lines);
@@ -75,7 +75,7 @@ const CodeUnit* CodeUnits::Held(uint64_t offset) const {
 const CodeUnit* CodeUnits::Hold(uint64_t offset) const {
   std::unique_ptr<const Unit> unit = Unit::Open(file_, {.info = offset}, nullptr);
   // The other half of a skeleton is a file, which should be opened only once.
-  if (unit == nullptr || unit->is_skeleton() || !IsFirstReading(*unit) || unit->files().empty())
+  if (unit == nullptr || unit->is_skeleton() || !MarkAsRead(*unit) || unit->files().empty())
     return nullptr;
   return &current_pass->units.emplace_front(std::move(unit)).code;
 }

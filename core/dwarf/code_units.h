@@ -34,8 +34,9 @@ class CodeUnits {
   void DropPassed() const;
 
  private:
-  // Units may share a line table, so it is by that table that they count as read.
-  bool IsFirstReading(const Unit& unit) const;
+  // Units may share a line table, so it is by that table that they count as read. Gives whether
+  // this is the first time.
+  bool MarkAsRead(const Unit& unit) const;
 
   const DebugFile& file_;
   SplitUnits split_units_;

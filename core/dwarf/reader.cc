@@ -265,7 +265,7 @@ SourceFile Reader::SourceFileAt(ElfAddress address, std::string_view path) const
   return query ? query->unit()->unit().files().Describe(path) : SourceFile();
 }
 
-uint64_t Reader::UnitAt(ElfAddress address) const { return state_->FirstUnitAt(address); }
+uint64_t Reader::UnitNumberAt(ElfAddress address) const { return state_->FirstUnitAt(address); }
 
 void Reader::Pass(const std::function<void()>& lookups) const { state_->units().Pass(lookups); }
 

@@ -44,7 +44,7 @@ class Reader {
   void Prepare(std::vector<ElfAddress> addresses) const;
 
   // Addresses with one number are mostly answered by one unit. Numbers rise through the file.
-  [[nodiscard]] uint64_t UnitAt(ElfAddress address) const;
+  [[nodiscard]] uint64_t UnitNumberAt(ElfAddress address) const;
   // Runs `lookups`, which should ask unit by unit, and keeps no unit that only they have needed.
   void Pass(const std::function<void()>& lookups) const;
 

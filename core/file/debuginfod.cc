@@ -35,7 +35,7 @@ constexpr std::string_view kTimedOut = "Timer expired";
 struct Setting {
   // 0 or less turns a limit off.
   [[nodiscard]] int32_t Value() const {
-    const char* text = std::getenv(name);
+    const char* text = secure_getenv(name);
     return WordAsNumber<int32_t>(TrimBlanks(text == nullptr ? "" : text), 10).value_or(fallback);
   }
 
@@ -163,7 +163,7 @@ Result<std::string> Run(Download& download, const DownloadListener& listener) {
 }  // namespace
 
 bool HasDebuginfodServers() {
-  const char* urls = std::getenv("DEBUGINFOD_URLS");
+  const char* urls = secure_getenv("DEBUGINFOD_URLS");
   return urls != nullptr && !TrimBlanks(urls).empty();
 }
 

@@ -29,18 +29,18 @@ SearchPath Beside(const SearchPath& file, std::string_view rest) {
 
 // The order of debuginfod's own client.
 std::string DefaultDebuginfodCache() {
-  if (const char* path = std::getenv("DEBUGINFOD_CACHE_PATH")) return path;
-  const char* home = std::getenv("HOME");
+  if (const char* path = secure_getenv("DEBUGINFOD_CACHE_PATH")) return path;
+  const char* home = secure_getenv("HOME");
   std::string old_place = fmt::format("{}/.debuginfod_client_cache", home == nullptr ? "" : home);
   if (access(old_place.c_str(), F_OK) == 0) return old_place;
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"))
+  if (const char* cache = secure_getenv("XDG_CACHE_HOME"))
     return fmt::format("{}/debuginfod_client", cache);
   return home == nullptr ? "" : fmt::format("{}/.cache/debuginfod_client", home);
 }
 
 std::string DefaultBuildIdCache() {
-  if (const char* path = std::getenv("PERF_BUILDID_DIR")) return path;
-  const char* home = std::getenv("HOME");
+  if (const char* path = secure_getenv("PERF_BUILDID_DIR")) return path;
+  const char* home = secure_getenv("HOME");
   return home == nullptr ? "" : fmt::format("{}/.debug", home);
 }
 

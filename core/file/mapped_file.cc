@@ -235,6 +235,10 @@ MappedFile MappedFile::Member(Bytes part) const {
   return member;
 }
 
+void MappedFile::PreferLargePages() const {
+  if (!is_copy()) madvise(const_cast<uint8_t*>(data_.get()), size_, MADV_HUGEPAGE);
+}
+
 void MappedFile::ReleasePages(Bytes part) const {
   const uintptr_t page = getpagesize();
   const auto first = reinterpret_cast<uintptr_t>(part.data());

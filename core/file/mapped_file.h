@@ -56,6 +56,8 @@ class MappedFile {
   [[nodiscard]] MappedFile Member(Bytes part) const;
   [[nodiscard]] bool is_copy() const { return mapping_ == nullptr; }
 
+  // For a file that is read at random: it is then cached and mapped in large pieces.
+  void PreferLargePages() const;
   // Stops counting these bytes as this process's memory, until they are read again.
   void ReleasePages(Bytes part) const;
 

@@ -39,6 +39,11 @@ cc_library(
 )
 
 cc_library(
+    name = "name_hashes",
+    hdrs = ["name_hashes.h"],
+)
+
+cc_library(
     name = "name_index",
     srcs = ["name_index.cc"],
     hdrs = ["name_index.h"],
@@ -46,6 +51,7 @@ cc_library(
     visibility = ["//core/saved:__pkg__"],
     deps = [
         ":image",
+        ":name_hashes",
         ":named_place",
     ],
 )
@@ -94,6 +100,7 @@ cc_library(
     ],
     implementation_deps = [
         ":image",
+        ":name_hashes",
         ":name_index",
         "//core/adjust:architecture",
         "//core/adjust:overlays",

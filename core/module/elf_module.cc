@@ -133,7 +133,9 @@ bool ElfModule::GainsFromOrder(const Query& query) const {
   return query.lines && WeightOf(image().dwarf_file()) >= kLargeDebugData;
 }
 
-uint64_t ElfModule::UnitAt(ElfAddress address) const { return state_->lines.UnitAt(address); }
+uint64_t ElfModule::UnitNumberAt(ElfAddress address) const {
+  return state_->lines.UnitNumberAt(address);
+}
 
 void ElfModule::Pass(const std::function<void()>& lookups) const { state_->lines.Pass(lookups); }
 
@@ -340,12 +342,8 @@ bool ElfModule::HasSymbolAt(ElfAddress address) const {
 }
 
 std::optional<uint64_t> ElfModule::LinkedValue(std::string_view name) const {
-  for (const OpenedElf* file : {&image().file(), image().debug_file()}) {
-    Damage reported_elsewhere;
-    const auto table = file == nullptr ? std::nullopt : FindSymtab(file->elf, reported_elsewhere);
-    if (table) return FindSymbolValue(*table, name);
-  }
-  return std::nullopt;
+  const std::optional<SymbolTable> table = FullTableOf(image());
+  return table ? FindSymbolValue(*table, name) : std::nullopt;
 }
 
 std::optional<ElfAddress> ElfModule::FromSectionRelative(uint64_t number) const {

@@ -33,7 +33,7 @@ class ElfModule : public SymbolModule {
 
   void Prepare(std::span<const ElfAddress> addresses, const Query& query) const override;
   [[nodiscard]] bool GainsFromOrder(const Query& query) const override;
-  [[nodiscard]] uint64_t UnitAt(ElfAddress address) const override;
+  [[nodiscard]] uint64_t UnitNumberAt(ElfAddress address) const override;
   void Pass(const std::function<void()>& lookups) const override;
   size_t Lookup(std::span<const ElfAddress> addresses, const Query& query, ListArena& lists,
                 std::span<Answer> answers) const override;

@@ -5,6 +5,7 @@
 // Addresses are looked up through the Symbolizer, which also notices a file that changes.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -16,6 +17,7 @@
 
 #include "core/adjust/layout.h"
 #include "core/base/address.h"
+#include "core/base/lazy.h"
 #include "core/base/result.h"
 #include "core/base/symbol_set.h"
 #include "core/file/mapped_file.h"
@@ -50,6 +52,8 @@ struct Listing {
   bool is_64_bit = true;
 };
 
+struct RangesByName;
+
 // Thread-safe.
 class Module {
  public:
@@ -69,7 +73,7 @@ class Module {
   // Whether lookups read so much that a large batch is best answered unit by unit.
   [[nodiscard]] virtual bool GainsFromOrder(const Query& /*query*/) const { return false; }
   // A number that the addresses of one unit of debug data share. Only speed depends on it.
-  [[nodiscard]] virtual uint64_t UnitAt(ElfAddress /*address*/) const { return 0; }
+  [[nodiscard]] virtual uint64_t UnitNumberAt(ElfAddress /*address*/) const { return 0; }
   // Runs `lookups`, which ask unit by unit, and keeps nothing of a unit that only they have needed.
   virtual void Pass(const std::function<void()>& lookups) const { lookups(); }
   // Fills in the answers from the first on, and gives how many: fewer only if `lists` grew large.
@@ -81,6 +85,11 @@ class Module {
 
   // Only a jitdump has use for the time.
   [[nodiscard]] virtual Result<Listing> List(uint64_t time) const = 0;
+  // Where FindSymbols() keeps its table.
+  using LazyByName = Lazy<Result<std::shared_ptr<const RangesByName>>>;
+  [[nodiscard]] const LazyByName& by_name(bool demangle) const {
+    return by_name_[demangle ? 1 : 0];
+  }
   // What a user should know of the file, such as that it is cut. One line each.
   [[nodiscard]] virtual std::vector<std::string> Notes() const { return {}; }
 
@@ -113,6 +122,7 @@ class Module {
   ModuleKind kind_;
   MappedFile file_;
   std::shared_ptr<const KeptText> text_ = std::make_shared<const KeptText>();
+  std::array<LazyByName, 2> by_name_;
   mutable std::atomic<uint64_t> last_use_ = 0;
 };
 

@@ -1,8 +1,11 @@
 #include "core/module/name_index.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
+#include <utility>
 
+#include "core/base/radix_sort.h"
 #include "core/base/text.h"
 #include "core/elf/identity.h"
 #include "core/kernel/kernel_module.h"
@@ -46,6 +49,7 @@ NameIndex::NameIndex(const Image& image) : file_(image.file().elf) {
   const Result<Audit> audit = image.RunAudit();
   if (!audit) return;
   names_ = audit->set.names;
+  entries_.reserve(audit->set.symbols.size());
   for (const LogEntry& logged : audit->log) {
     if (!NamesAnAddress(logged.event)) continue;
     const RawSymbol& symbol = audit->set.symbols[logged.symbol];
@@ -60,22 +64,50 @@ NameIndex::NameIndex(const Image& image) : file_(image.file().elf) {
                         overlay == nullptr ? nullptr : overlay->section,
                         holder ? holder->size - (start - holder->start) : size});
   }
-  std::ranges::sort(entries_, {},
-                    [](const Entry& entry) { return std::tuple(entry.overlay, entry.start); });
-  for (size_t next = entries_.size(); next-- > 1;) {
-    Entry& entry = entries_[next - 1];
-    const Entry& after = entries_[next];
-    if (after.overlay != entry.overlay) continue;
-    // The sections of a relocatable file have no distance from each other yet.
-    if (file_.type() == ET_REL && after.start > entry.section_last) continue;
-    entry.distance = after.start == entry.start ? after.distance : after.start - entry.start;
-  }
-  std::ranges::sort(entries_, {}, &Entry::name);
+  SetDistances();
+  HashNames();
 }
 
-bool NameIndex::IsKernel() const {
-  return std::ranges::binary_search(entries_, kKernelMark, {}, &Entry::name);
+NameIndex::NameIndex(const ElfFile& file, std::vector<Entry> entries)
+    : file_(file), entries_(std::move(entries)) {
+  HashNames();
 }
+
+void NameIndex::SetDistances() {
+  struct Placed {
+    uint64_t start;
+    Entry* entry;
+  };
+  std::vector<Placed> order;
+  order.reserve(entries_.size());
+  for (Entry& entry : entries_) order.push_back({entry.start.value, &entry});
+  SortByStart(std::span(order));
+  std::map<const ElfSection*, const Entry*> next_in_overlay;
+  for (size_t i = order.size(); i-- > 0;) {
+    Entry& entry = *order[i].entry;
+    const Entry* const after = std::exchange(next_in_overlay[entry.overlay], &entry);
+    // The sections of a relocatable file have no distance from each other yet.
+    if (after == nullptr || (file_.type() == ET_REL && after->start > entry.section_last)) continue;
+    entry.distance = after->start == entry.start ? after->distance : after->start - entry.start;
+  }
+}
+
+void NameIndex::HashNames() {
+  hashes_ = NameHashes(entries_.size());
+  for (size_t i = 0; i < entries_.size(); ++i) hashes_.Add(entries_[i].name, i);
+}
+
+std::vector<const NameIndex::Entry*> NameIndex::Named(std::string_view name) const {
+  std::vector<uint32_t> numbers;
+  hashes_.Find(name, numbers);
+  std::vector<const Entry*> named;
+  for (const uint32_t number : numbers) {
+    if (entries_[number].name == name) named.push_back(&entries_[number]);
+  }
+  return named;
+}
+
+bool NameIndex::IsKernel() const { return !Named(kKernelMark).empty(); }
 
 bool NameIndex::IsOfModule(const NameRequest& request) const {
   if (request.module.empty()) return true;
@@ -114,16 +146,17 @@ std::optional<NamedPlace> NameIndex::Fit(const Entry& entry, const NameRequest& 
 std::vector<NamedPlace> NameIndex::FindAll(const NameRequest& request) const {
   if (!IsOfModule(request)) return {};
   std::vector<NamedPlace> found;
-  const auto named = std::ranges::equal_range(entries_, request.name, {}, &Entry::name);
+  const std::vector<const Entry*> named = Named(request.name);
   // Linux prints the distance, so a twin that only has that size of its own is not meant.
-  const auto has_distance = [&](const Entry& entry) { return entry.distance == request.size; };
+  const auto has_distance = [&](const Entry* entry) { return entry->distance == request.size; };
   const bool by_distance = std::ranges::any_of(named, has_distance) && IsKernel();
-  for (const Entry& entry : named) {
+  for (const Entry* entry : named) {
     if (by_distance && !has_distance(entry)) continue;
-    if (const std::optional<NamedPlace> place = Fit(entry, request)) found.push_back(*place);
+    if (const std::optional<NamedPlace> place = Fit(*entry, request)) found.push_back(*place);
   }
   const auto key = [](const NamedPlace& place) { return std::tuple(place.byte, place.overlay); };
-  std::ranges::sort(found, {}, key);
+  std::ranges::sort(found, {},
+                    [&](const NamedPlace& each) { return std::pair(key(each), each.address); });
   found.erase(std::ranges::unique(found, {}, key).begin(), found.end());
   return found;
 }

@@ -5,10 +5,10 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "core/module/image.h"
+#include "core/module/name_hashes.h"
 #include "core/module/named_place.h"
 
 namespace sanesym {
@@ -35,16 +35,19 @@ class NameIndex {
 
   // The image must outlive it.
   explicit NameIndex(const Image& image);
-  // From entries that were saved, in their order. The file must outlive it.
-  NameIndex(const ElfFile& file, std::vector<Entry> entries)
-      : file_(file), entries_(std::move(entries)) {}
+  // From entries that were saved. The file must outlive it.
+  NameIndex(const ElfFile& file, std::vector<Entry> entries);
 
+  // In no order.
   [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
 
   // The places that fit all that the request says, in order of address.
   [[nodiscard]] std::vector<NamedPlace> FindAll(const NameRequest& request) const;
 
  private:
+  void SetDistances();
+  void HashNames();
+  [[nodiscard]] std::vector<const Entry*> Named(std::string_view name) const;
   [[nodiscard]] bool IsKernel() const;
   [[nodiscard]] bool IsOfModule(const NameRequest& request) const;
   [[nodiscard]] bool HasPrintedSize(const Entry& entry, uint64_t size) const;
@@ -53,8 +56,8 @@ class NameIndex {
   const ElfFile& file_;
   // Keeps the names of stubs.
   NamePool names_;
-  // In order of name.
   std::vector<Entry> entries_;
+  NameHashes hashes_;
 };
 
 }  // namespace sanesym

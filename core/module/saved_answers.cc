@@ -27,6 +27,7 @@ SavedAnswers::SavedAnswers(MappedFile file, saved::Container container)
       files_(container_, Kind::kFiles) {}
 
 Result<std::unique_ptr<const SavedAnswers>> SavedAnswers::Open(MappedFile file) {
+  file.PreferLargePages();
   Result<saved::Container> opened = saved::Container::Open(file.bytes());
   SANESYM_TRY(opened);
   auto answers = std::make_unique<SavedAnswers>(std::move(file), std::move(*opened));

@@ -133,7 +133,7 @@ class SourceLines::State final : public dwarf::Program {
     reader_.Prepare(std::move(shifted));
   }
 
-  uint64_t UnitAt(ElfAddress address) const { return reader_.UnitAt(address - shift_); }
+  uint64_t UnitNumberAt(ElfAddress address) const { return reader_.UnitNumberAt(address - shift_); }
 
   void Pass(const std::function<void()>& lookups) const {
     reader_.Pass(lookups);
@@ -242,8 +242,8 @@ void SourceLines::Prepare(std::span<const ElfAddress> addresses) const {
   if (state_ != nullptr) state_->Prepare(addresses);
 }
 
-uint64_t SourceLines::UnitAt(ElfAddress address) const {
-  return state_ != nullptr ? state_->UnitAt(address) : 0;
+uint64_t SourceLines::UnitNumberAt(ElfAddress address) const {
+  return state_ != nullptr ? state_->UnitNumberAt(address) : 0;
 }
 
 void SourceLines::Pass(const std::function<void()>& lookups) const {

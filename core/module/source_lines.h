@@ -55,7 +55,7 @@ class SourceLines {
   void Prepare(std::span<const ElfAddress> addresses) const;
 
   // As Module describes them.
-  [[nodiscard]] uint64_t UnitAt(ElfAddress address) const;
+  [[nodiscard]] uint64_t UnitNumberAt(ElfAddress address) const;
   void Pass(const std::function<void()>& lookups) const;
 
   // Gives, in no order and from all cores, each address where the frames can differ from those one

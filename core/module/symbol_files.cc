@@ -22,17 +22,6 @@ constexpr size_t kLongestUsualFile = 128;
 // More symbols than this at one address, or made to collide, are left without a file.
 constexpr size_t kMaxProbes = 64;
 
-std::optional<SymbolTable> FullTableOf(const Image& image) {
-  for (const OpenedElf* file : {&image.file(), image.debug_file()}) {
-    Damage reported_elsewhere;
-    auto table = file == nullptr ? std::nullopt : FindSymtab(file->elf, reported_elsewhere);
-    if (!table) continue;
-    if (file != &image.file()) table->shift = PrelinkShift(image.file().elf, file->elf);
-    return table;
-  }
-  return std::nullopt;
-}
-
 size_t SlotOf(uint64_t start, size_t probe, size_t slot_count) {
   return ((start * kGoldenRatio >> 32) + probe) & (slot_count - 1);
 }
@@ -48,6 +37,17 @@ class Agreement {
 };
 
 }  // namespace
+
+std::optional<SymbolTable> FullTableOf(const Image& image) {
+  for (const OpenedElf* file : {&image.file(), image.debug_file()}) {
+    Damage reported_elsewhere;
+    auto table = file == nullptr ? std::nullopt : FindSymtab(file->elf, reported_elsewhere);
+    if (!table) continue;
+    if (file != &image.file()) table->shift = PrelinkShift(image.file().elf, file->elf);
+    return table;
+  }
+  return std::nullopt;
+}
 
 void SymbolFiles::Scan(Table& table, const auto& visit) const {
   constexpr size_t kLongestFile = 4096;

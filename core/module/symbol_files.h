@@ -4,16 +4,21 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "core/base/address.h"
 #include "core/base/big_vector.h"
 #include "core/base/lazy.h"
+#include "core/elf/symbol_table.h"
 #include "core/module/image.h"
 #include "core/module/module.h"
 
 namespace sanesym {
+
+// The .symtab of the file, or else of its debug file.
+std::optional<SymbolTable> FullTableOf(const Image& image);
 
 // The first few questions each scan the table, and later ones use a hash table. Thread-safe.
 class SymbolFiles {

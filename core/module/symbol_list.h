@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "core/base/result.h"
@@ -22,9 +22,12 @@ struct ListedSymbol {
   bool is_alias = false;
 };
 
-// Each name of each symbol that a lookup can give, once, in order of address. `is_wanted` sees a
-// name as the module spells it, and then demangled if that is asked for.
-Result<std::vector<ListedSymbol>> ListSymbols(
-    const Module& module, bool demangle, const std::function<bool(std::string_view)>& is_wanted);
+// Each name of each symbol that a lookup can give, once, in order of address.
+Result<std::vector<ListedSymbol>> ListSymbols(const Module& module, bool demangle);
+
+// Only these names: as the module spells them, or also demangled if that is asked for. The first
+// call passes over all symbols.
+Result<std::vector<ListedSymbol>> FindSymbols(const Module& module, bool demangle,
+                                              const std::unordered_set<std::string_view>& names);
 
 }  // namespace sanesym

@@ -130,7 +130,10 @@ void WriteNames(const ElfModule& module, Writer& writer) {
   std::map<const ElfSection*, uint64_t> parts{{nullptr, 0}};
   for (const Overlay& overlay : module.image().overlays())
     parts.try_emplace(overlay.section, parts.size());
-  for (const NameIndex::Entry& entry : module.names().entries()) {
+  const std::span<const NameIndex::Entry> unordered = module.names().entries();
+  std::vector entries(unordered.begin(), unordered.end());
+  std::ranges::sort(entries, {}, &NameIndex::Entry::name);
+  for (const NameIndex::Entry& entry : entries) {
     writer.Add(NameRow{writer.AddText(entry.name), entry.start.value, entry.size, entry.distance,
                        entry.size == 0 ? entry.reach : 0, entry.section_last.value,
                        parts.at(entry.overlay)});

@@ -31,7 +31,7 @@ std::vector<size_t> SortedBatch::GroupByUnit(std::vector<Question>& questions) c
   };
   std::vector<Stretch> stretches;
   for (size_t i = 0; i < questions.size(); ++i) {
-    const uint64_t unit = module_.UnitAt(ElfAddress(questions[i].start));
+    const uint64_t unit = module_.UnitNumberAt(ElfAddress(questions[i].start));
     if (stretches.empty() || stretches.back().unit != unit) stretches.push_back({unit, i});
     stretches.back().end = i + 1;
   }

@@ -201,8 +201,10 @@ void Symbolizer::Symbolize(const ModuleHandle& module, std::span<const FileOffse
   std::vector<std::expected<Location, Miss>> locations;
   std::vector<ElfAddress> addresses;
   locations.reserve(offsets.size());
+  const Layout no_segments;
+  const Layout& layout = module.layout() ? *module.layout() : no_segments;
   for (const FileOffset offset : offsets) {
-    if (const auto& location = locations.emplace_back(module.layout()->Locate(offset)))
+    if (const auto& location = locations.emplace_back(layout.Locate(offset)))
       addresses.push_back(location->address);
   }
   OpenModuleUse use(module, addresses, query);

@@ -53,7 +53,7 @@ class Symbolizer {
 
   void Symbolize(const ModuleHandle& module, std::span<const ElfAddress> addresses,
                  const Query& query, const TakeAnswers& take) const;
-  // The module must be an ELF file.
+  // Only an ELF file has offsets. In any other module, each is a miss.
   void Symbolize(const ModuleHandle& module, std::span<const FileOffset> offsets,
                  const Query& query, const TakeAnswers& take) const;
   void Symbolize(const AddressSpace& space, std::span<const RuntimeAddress> addresses,

@@ -97,7 +97,7 @@ class Walk final : ExpressionInputs {
 
   Value Word(uint64_t address) { return Memory(address, abi_.word_size); }
 
-  Value Get(Slot slot) {
+  [[gnu::always_inline]] Value Get(Slot slot) {
     if (!registers_.Has(slot)) return Fail(End::kNoRule);
     return (in_memory_ & Bit(slot)) != 0 ? Word(registers_.values[slot]) : registers_.values[slot];
   }
@@ -132,7 +132,7 @@ class Walk final : ExpressionInputs {
   }
 
   // The call overwrote whatever the caller had in this register.
-  Value TakeReturnAddress(Slot slot) {
+  [[gnu::always_inline]] Value TakeReturnAddress(Slot slot) {
     const Value address = Get(slot);
     Forget(slot);
     return address;
@@ -168,7 +168,7 @@ class Walk final : ExpressionInputs {
     return int64_t{rule.lowest_saved} + saved.position * abi_.word_size;
   }
 
-  Value StepByOffsets(const Rule& rule) {
+  [[gnu::always_inline]] Value StepByOffsets(const Rule& rule) {
     const bool has_base = registers_.Has(rule.cfa_register);
     const Value base = has_base ? Get(rule.cfa_register) : CfaWithoutItsRegister(rule);
     if (!base) return std::nullopt;

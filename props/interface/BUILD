@@ -30,6 +30,7 @@ cc_test(
         "//corpus:choices",
         "//corpus:debug_image",
         "//corpus:jit_history",
+        "//corpus:many_functions",
         "//corpus/process",
         "//corpus/unwind",
         "//props/unwind",

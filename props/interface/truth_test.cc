@@ -18,6 +18,7 @@
 #include "corpus/debug_image.h"
 #include "corpus/generator.h"
 #include "corpus/jit_history.h"
+#include "corpus/many_functions.h"
 #include "corpus/process/model.h"
 #include "corpus/unwind/jit_dump.h"
 #include "props/interface/tour.h"
@@ -102,6 +103,19 @@ void ExpectSymbols(const Source& source, std::span<const Probe> probes, uint64_t
     ASSERT_TRUE(std::ranges::any_of(all, is_owner)) << probe.required_names.front();
     ASSERT_TRUE(std::ranges::any_of(Must(source.Find(probe.required_names)), is_owner));
   }
+}
+
+// Threads share such a batch.
+TEST_F(Truth, OfALargeBatchInAFile) {
+  const corpus::ManyFunctions functions{.count = 10'000};
+  const Buffer bytes = functions.Write().value();
+  const SharedSymbolizer symbolizer = Must(SharedSymbolizer::Create(Sized<sanesym_config>()));
+  const Source file = Must(symbolizer.OpenBytes(bytes.data(), bytes.size()));
+  std::vector<uint64_t> addresses;
+  for (uint64_t i = functions.count; i-- > 0;) addresses.push_back(functions.ExtentOf(i).last.value);
+  const Results results = Must(file.Symbolize(addresses));
+  for (uint64_t i = 0; i < functions.count; ++i)
+    ASSERT_EQ(View(results[functions.count - 1 - i]->name), corpus::ManyFunctions::NameOf(i));
 }
 
 TEST_F(Truth, OfSymbols) {
