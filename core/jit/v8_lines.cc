@@ -78,6 +78,12 @@ bool NamesOneScript(std::span<const SourceLine> lines) {
   });
 }
 
+// Whether the name is that of the interpreter's code (`~`) or the baseline compiler's (`^`).
+bool FollowsBytecode(std::string_view name) {
+  TakeUntil(name, ':');
+  return name.starts_with('^') || name.starts_with('~');
+}
+
 }  // namespace
 
 std::optional<V8Name> V8Name::Parse(std::string_view name) {
@@ -88,11 +94,6 @@ std::optional<V8Name> V8Name::Parse(std::string_view name) {
   if (!last) return std::nullopt;
   const std::optional<uint32_t> line = TakeLastNumber(rest);
   return line ? V8Name{name, *line, *last} : V8Name{name, *last};
-}
-
-bool FollowsBytecode(std::string_view name) {
-  TakeUntil(name, ':');
-  return name.starts_with('^') || name.starts_with('~');
 }
 
 void MendV8Lines(std::span<V8Record> records) {

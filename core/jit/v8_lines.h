@@ -25,9 +25,6 @@ struct V8Name {
   uint32_t column = 0;
 };
 
-// Whether the name is that of the interpreter's code (`~`) or the baseline compiler's (`^`).
-bool FollowsBytecode(std::string_view name);
-
 // A function's name, and all entries of its line record.
 struct V8Record {
   std::string_view name;
