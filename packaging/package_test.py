@@ -20,7 +20,7 @@ foreach(version 0.999 999 0...<0.1)
     message(FATAL_ERROR "${{sanesym_VERSION}} passed for ${{version}}")
   endif()
 endforeach()
-find_package(sanesym 0.1 REQUIRED)
+find_package(sanesym 0.2 REQUIRED)
 find_package(sanesym REQUIRED)
 # The package must raise it.
 set(CMAKE_CXX_STANDARD 11)

@@ -147,9 +147,14 @@ class Pipeline {
     bool more = Take(first);
     for (; more && first.text.size() < kWorthThreads; more = Take(first))
       Answer(first, *responders[0]);
+    // A larger pipe lets the reader on its other end work at the same time.
+    if (more) fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);
+    // The first large batch uses all cores by itself, and decodes what the others will need.
+    if (more && large_batches_) {
+      Answer(first, *responders[0]);
+      more = Take(first);
+    }
     if (more) {
-      // A larger pipe lets the reader on its other end work at the same time.
-      fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);
       for (std::unique_ptr<Responder>& responder : std::span(responders).subspan(1))
         responder = make_();
       ParallelFor(responders.size(), [&](size_t index) {

@@ -139,6 +139,16 @@ uint64_t ElfModule::UnitNumberAt(ElfAddress address) const {
 
 void ElfModule::Pass(const std::function<void()>& lookups) const { state_->lines.Pass(lookups); }
 
+void ElfModule::ReleasePages() const {
+  const OpenedElf* debug = image().dwarf_file();
+  if (debug == nullptr) return;
+  // Each part of these is read once. Strings are not, since units share them.
+  for (const char* name : {".debug_info", ".debug_abbrev", ".debug_line", ".debug_rnglists"}) {
+    if (const ElfSection* section = debug->elf.FindSection(name))
+      debug->mapping.ReleasePages(section->contents);
+  }
+}
+
 size_t ElfModule::Lookup(std::span<const ElfAddress> addresses, const Query& query,
                          ListArena& lists, std::span<Answer> answers) const {
   std::array<ElfAddress, kMaxBlock> untagged;

@@ -35,6 +35,7 @@ class ElfModule : public SymbolModule {
   [[nodiscard]] bool GainsFromOrder(const Query& query) const override;
   [[nodiscard]] uint64_t UnitNumberAt(ElfAddress address) const override;
   void Pass(const std::function<void()>& lookups) const override;
+  void ReleasePages() const override;
   size_t Lookup(std::span<const ElfAddress> addresses, const Query& query, ListArena& lists,
                 std::span<Answer> answers) const override;
   [[nodiscard]] std::vector<std::string> Explain(const Answer& answer, const Query& query,

@@ -76,6 +76,8 @@ class Module {
   [[nodiscard]] virtual uint64_t UnitNumberAt(ElfAddress /*address*/) const { return 0; }
   // Runs `lookups`, which ask unit by unit, and keeps nothing of a unit that only they have needed.
   virtual void Pass(const std::function<void()>& lookups) const { lookups(); }
+  // Lets the system take back the pages of debug data that lookups have read.
+  virtual void ReleasePages() const {}
   // Fills in the answers from the first on, and gives how many: fewer only if `lists` grew large.
   virtual size_t Lookup(std::span<const ElfAddress> addresses, const Query& query, ListArena& lists,
                         std::span<Answer> answers) const = 0;

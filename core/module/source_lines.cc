@@ -135,13 +135,7 @@ class SourceLines::State final : public dwarf::Program {
 
   uint64_t UnitNumberAt(ElfAddress address) const { return reader_.UnitNumberAt(address - shift_); }
 
-  void Pass(const std::function<void()>& lookups) const {
-    reader_.Pass(lookups);
-    // Each part of these is read once. Strings are not, since units share them.
-    for (const char* name : {".debug_info", ".debug_abbrev", ".debug_line", ".debug_rnglists"}) {
-      if (const ElfSection* section = debug_.elf.FindSection(name)) ReleasePages(section->contents);
-    }
-  }
+  void Pass(const std::function<void()>& lookups) const { reader_.Pass(lookups); }
 
   bool FindBoundaries(const std::function<void(std::span<uint64_t>)>& take) const {
     const bool has_all_units = reader_.FindBoundaries([&](std::span<uint64_t> addresses) {

@@ -60,8 +60,9 @@ std::vector<size_t> SortedBatch::GroupByUnit(std::vector<Question>& questions) c
 void SortedBatch::AnswerWindow() {
   std::vector<Question> questions(std::min(kWindow, rest_.size()));
   for (uint32_t i = 0; i < questions.size(); ++i) questions[i] = {rest_[i].value, i};
-  // A smaller batch reads little. The next one, like the next window, may well need the same units.
-  const bool is_one_pass = rest_.size() >= kWindow / 8 && rest_.size() <= kWindow && known_.empty();
+  // A smaller batch reads little, and the next may well need the same units and pages.
+  const bool reads_much = questions.size() >= kWindow / 8;
+  const bool is_one_pass = reads_much && rest_.size() <= kWindow && known_.empty();
   rest_ = rest_.subspan(questions.size());
   const std::vector<size_t> ends = GroupByUnit(questions);
 
@@ -74,6 +75,7 @@ void SortedBatch::AnswerWindow() {
       AnswerRun(std::span(questions).subspan(ends[run], ends[run + 1] - ends[run]), arenas_[run]);
     };
     is_one_pass ? module_.Pass(answer) : answer();
+    if (reads_much) module_.ReleasePages();
   });
 }
 
