@@ -3,7 +3,6 @@
 import contextlib
 import json
 import math
-import mmap
 import os
 import re
 import select
@@ -13,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,29 +32,33 @@ for name, value in runpy.run_path(sys.argv[1]).items():
         for method in unittest.TestLoader().getTestCaseNames(value):
             print(f"{name}.{method}")
 """
-MAX_MEMORY = 3 << 30
-MAX_FILE_SIZE = 1 << 30
+MAX_BYTES = 3 << 30
 
 
-def memory_by_process(session: int) -> dict[int, int]:
-    """The resident bytes of each process of a session. An rlimit would also count what sanitizers
-    and virtual machines only reserve."""
-    found = {}
+def processes_of(session: int) -> Iterator[int]:
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-        with contextlib.suppress(OSError, IndexError):
+        with contextlib.suppress(OSError):
             if os.getsid(pid) == session:
-                pages = Path(f"/proc/{pid}/statm").read_text().split()[1]
-                found[pid] = int(pages) * mmap.PAGESIZE
-    return found
+                yield pid
+
+
+def bytes_used_by(pid: int) -> int:
+    """In memory and on disk. An rlimit would also count what sanitizers reserve, and sparse files."""
+    try:
+        text = Path(f"/proc/{pid}/status").read_text() + Path(f"/proc/{pid}/io").read_text()
+    except OSError:
+        return 0
+    fields = dict(re.findall(r"^(\w+):\s+(\d+)", text, re.MULTILINE))
+    return int(fields.get("VmRSS", 0)) * 1024 + int(fields["write_bytes"])
 
 
 def supervise(leader: int, deadline: float) -> None:
     """Waits until the leader ends or passes a limit, and kills what is left of its session."""
     with open(os.pidfd_open(leader)) as ended:
         while not select.select([ended], [], [], 0.25)[0] and time.monotonic() < deadline:
-            if sum(memory_by_process(leader).values()) > MAX_MEMORY:
+            if sum(map(bytes_used_by, processes_of(leader))) > MAX_BYTES:
                 break
-    for pid in memory_by_process(leader):
+    for pid in processes_of(leader):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
 
@@ -77,14 +81,13 @@ class Case:
         """It fails if it takes far longer than `usual`. CPU time catches a loop under any load."""
         cpu_seconds = 10 + math.ceil(10 * usual.cpu_seconds) if usual else 600
         seconds = 60 + 20 * usual.seconds if usual else 1800
-        limits = [f"--cpu={cpu_seconds}", f"--fsize={MAX_FILE_SIZE}"]
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             # Some tests give up their privileges.
             os.chmod(scratch, 0o755)
             folders = dict.fromkeys(["HOME", "TMPDIR", "TEST_TMPDIR", "GTEST_TMP_DIR"], scratch)
             started = time.monotonic()
             with subprocess.Popen(
-                ["prlimit", "--core=0", *limits, *self.command],
+                ["prlimit", "--core=0", f"--cpu={cpu_seconds}", *self.command],
                 cwd=self.directory,
                 env=self.environment | folders | variables,
                 stdin=subprocess.DEVNULL,
@@ -122,7 +125,7 @@ class Case:
         ] or [self]
 
 
-def build(work: Path, sources: dict[str, str], targets: list[str]) -> list[Case]:
+def build(work: Path, sources: dict[str, str], targets: list[str], jobs: int) -> list[Case]:
     """The whole tests, built under `work` from the tree with these sources changed."""
     tree, records = work / "tree", work / "records"
     tree.mkdir()
@@ -134,6 +137,7 @@ def build(work: Path, sources: dict[str, str], targets: list[str]) -> list[Case]
     (work / "record.py").write_text(RECORDER)
     command = ["./bazelw", "--batch", f"--output_base={work}/output", "test", "--build_tests_only"]
     command += ["--nocache_test_results", "--strategy=TestRunner=local", "--test_summary=terse"]
+    command += [f"--jobs={jobs}", f"--local_resources=cpu={jobs}"]
     command += [f"--run_under={sys.executable} {work}/record.py {records}", "--", *targets]
     done = subprocess.run(command, cwd=tree, capture_output=True, text=True, check=False)
     if done.returncode != 0:
