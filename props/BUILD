@@ -146,13 +146,18 @@ cc_library(
 
 cc_library(
     name = "recording_properties",
-    srcs = ["recording_properties.cc"],
+    srcs = [
+        "lost_records.cc",
+        "recording_properties.cc",
+    ],
     hdrs = [
         "failure.h",
         "recording_properties.h",
     ],
     deps = [
+        "//corpus:choices",
         "//corpus/perf:session",
+        "//corpus/perf:writer",
         "//profile",
         "//profile/perf_data:format",
     ],
@@ -212,6 +217,7 @@ cc_test(
     deps = [
         ":checks",
         ":properties",
+        "//core/elf",
         "//core/sanitize",
         "//corpus",
         "//corpus:choices",
@@ -275,6 +281,7 @@ cc_test(
     size = "small",
     srcs = ["system_test.cc"],
     copts = UNOPTIMISED,
+    linkopts = ["-Wl,--wrap=write"],
     deps = [
         ":symbolized_image",
         "//core/base",

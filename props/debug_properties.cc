@@ -119,13 +119,39 @@ Failure CheckLoneSkeletons(corpus::DebugModel model) {
   return CheckFrames(*image, sample->probes, 0);
 }
 
+Failure CheckDeclarations(const Image& image, const ImageWithLines& sample) {
+  const SourceLines lines(image);
+  std::vector<Frame> frames;
+  for (const corpus::SourceUnit& unit : sample.model.units) {
+    for (const corpus::FunctionSource& function : unit.functions) {
+      if (!function.entity) continue;
+      const corpus::Entity& entity = sample.model.model.program.entities[*function.entity];
+      const ElfAddress start(sample.whole.AddressOf(entity.section, entity.start));
+      lines.Lookup(start + (entity.size - 1), frames);
+      const Frame found = frames.empty() ? Frame() : frames.back();
+      const bool is_right =
+          found.name == function.name &&
+          found.declaration_line == function.rows.front().position.line &&
+          found.declaration_file == fmt::format("{}/{}", corpus::kSourceDirectory, unit.name) &&
+          found.start == (unit.notation.always_lists ? std::nullopt : std::optional(start));
+      if (is_right) continue;
+      return fmt::format("declarations: {} is `{}` from {}:{}, at {:#x}", function.name, found.name,
+                         found.declaration_file, found.declaration_line,
+                         found.start.value_or(ElfAddress()).value);
+    }
+  }
+  return std::nullopt;
+}
+
 Failure CheckDialects(const ImageWithLines& plain) {
   const Result<ImageWithLines> sample =
       MakeImageWithLines(WithDialects(plain.model, plain.whole.bytes.size()));
   if (!sample) return sample.error().message;
   const Result<Image> image = Image::FromBytes(sample->whole.bytes);
   if (!image) return image.error().message;
-  return CheckFrames(*image, sample->probes, 0);
+  return CheckFrames(*image, sample->probes, 0).or_else([&] {
+    return CheckDeclarations(*image, *sample);
+  });
 }
 
 // Opens the stripped file on a system that has `debug` where its debug file belongs.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/elf/dynamic.h"
 #include "core/sanitize/sanitize.h"
 #include "corpus/choices.h"
 #include "corpus/generator.h"
@@ -187,6 +188,32 @@ TEST(ManyFunctions, AtOneStartAreAliasesOfTheLargest) {
   EXPECT_EQ(NameIn(image.Lookup(many.text().first)), many.NameOf(many.count - 1));
   EXPECT_EQ(image->symbols().Whole().Aliases(0).size(), many.count - 1);
   EXPECT_EQ(CheckAnyImage(bytes, *image), Failure());
+}
+
+TEST(Scenarios, NameOnlyLibrariesWhoseNamesLieInTheFile) {
+  size_t names = 0;
+  for (const corpus::Scenario& scenario : corpus::Scenarios()) {
+    corpus::Linked linked = Link(scenario.model).value();
+    const uint32_t table = linked.IndexOf(".dynamic");
+    if (table == 0) continue;
+    const OutputSection& strings = linked.elf.sections[linked.IndexOf(".dynstr")];
+    const std::string_view text = AsText(strings.contents);
+    for (const uint64_t offset :
+         {size_t{1}, text.size() - 1, linked.bytes.size(), size_t{UINT32_MAX}}) {
+      ByteWriter entry(linked.elf.format);
+      entry.Word(DT_NEEDED);
+      entry.Word(offset);
+      Buffer bytes = linked.bytes;
+      // It takes the place of the first entry, that of a hash table.
+      std::ranges::copy(std::move(entry).Finish(), &bytes[*linked.elf.sections[table].offset]);
+      const ElfFile file = ElfFile::Parse(bytes).value();
+      std::vector<std::string_view> expected;
+      if (offset < text.size()) expected.emplace_back(&text[offset]);
+      EXPECT_EQ(DynamicTable(file).Names(DT_NEEDED), expected) << scenario.name;
+      names += expected.size();
+    }
+  }
+  EXPECT_GT(names, 0U);
 }
 
 }  // namespace

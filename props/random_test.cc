@@ -246,13 +246,17 @@ TEST(Random, Recordings) {
     if (const Result<void> written = session.WriteFiles(root); !written)
       return written.error().message;
     uint64_t state = stream.size() + session.story.size();
-    const Failure failure = CheckSession(session, root).or_else([&] {
-      return CheckCutRecording(session.recording,
-                               corpus::NextRandom(state) % session.recording.size());
-    });
+    Failure failure = CheckSession(session, root);
+    if (!failure) failure = CheckFilter(session, root, corpus::NextRandom(state));
+    if (!failure) {
+      failure = CheckCutRecording(session.recording,
+                                  corpus::NextRandom(state) % session.recording.size());
+    }
     return failure ? *failure + '\n' + session.story : Failure();
   });
 }
+
+TEST(Random, LostRecords) { ForAllStreams("recordings that lost records", CheckLostRecords); }
 
 }  // namespace
 }  // namespace sanesym::props

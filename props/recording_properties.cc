@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "corpus/choices.h"
 #include "profile/perf_data/format.h"
 
 namespace sanesym::props {
@@ -92,7 +95,84 @@ Failure CompareWithTruth(const corpus::Session& session, const perf::Profile& pr
   return std::nullopt;
 }
 
+Failure CheckNotes(const corpus::Session& session, const perf::Profile& profile) {
+  std::set<std::string> expected;
+  for (const corpus::TrueSample& sample : session.samples) {
+    if (!sample.has_chain) expected.insert(sample.event + " has no call chains; record with -g");
+  }
+  for (const std::string& note : profile.Notes()) {
+    if (expected.erase(note) == 0) return "notes: a false one: " + note;
+  }
+  return expected.empty() ? Failure() : "notes: one is missing: " + *expected.begin();
+}
+
+bool Passes(const std::vector<perf::SampleFilter::Range>& ranges, std::optional<uint64_t> value) {
+  return ranges.empty() || (value >= ranges[0].first && value <= ranges[0].last);
+}
+
+// Its ranges end exactly at samples.
+perf::SampleFilter ChooseFilter(std::span<const corpus::TrueSample> samples, uint64_t seed) {
+  const auto sometimes = [&] { return corpus::NextRandom(seed) % 4 == 0; };
+  const corpus::TrueSample& a = samples[corpus::NextRandom(seed) % samples.size()];
+  const corpus::TrueSample& b = samples[corpus::NextRandom(seed) % samples.size()];
+  perf::SampleFilter filter;
+  const auto choose = [&](auto& ranges, std::optional<uint64_t> one,
+                          std::optional<uint64_t> other) {
+    if (sometimes() && one && other)
+      ranges.push_back({std::min(*one, *other), std::max(*one, *other)});
+  };
+  choose(filter.pids, a.pid, b.pid);
+  choose(filter.tids, a.tid, b.tid);
+  choose(filter.cpus, a.cpu, b.cpu);
+  choose(filter.times, a.time, b.time);
+  if (sometimes()) filter.thread_names = {a.thread};
+  if (const std::string& object = a.stack.front().object;
+      sometimes() && object.starts_with("/image"))
+    filter.objects = {sometimes() ? object : object.substr(1)};
+  return filter;
+}
+
 }  // namespace
+
+Failure CheckFilter(const corpus::Session& session, const std::string& root, uint64_t seed) {
+  if (session.samples.empty()) return std::nullopt;
+  const perf::SampleFilter filter = ChooseFilter(session.samples, seed);
+  const std::string event = seed % 4 == 0 ? session.samples.back().event : "";
+  constexpr std::string_view kLine = "\n  {} {} {}/{} CPU {} at {} for {}";
+  std::string expected;
+  for (const corpus::TrueSample& sample : session.samples) {
+    if (Passes(filter.pids, sample.pid) && Passes(filter.tids, sample.tid) &&
+        Passes(filter.cpus, sample.cpu) && Passes(filter.times, sample.time) &&
+        (event.empty() || event == sample.event) &&
+        (filter.thread_names.empty() || filter.thread_names[0] == sample.thread) &&
+        (filter.objects.empty() || sample.stack.front().object.ends_with(filter.objects[0]))) {
+      expected +=
+          fmt::format(kLine, sample.event, sample.thread, sample.pid, sample.tid,
+                      sample.cpu.value_or(perf::kNone), sample.time.value_or(0), sample.period);
+    }
+  }
+  const Symbolizer symbolizer({.sysroot = root, .debuginfod_cache = "", .build_id_cache = ""});
+  const auto profile = perf::Profile::Read(perf::RecordingInput::Of(session.recording), symbolizer,
+                                           {.data = session.data,
+                                            .thread_names = true,
+                                            .pids = true,
+                                            .tids = true,
+                                            .timeline = true,
+                                            .filter = filter,
+                                            .event = event});
+  if (!profile) return "filters: " + profile.error().message;
+  std::string found;
+  const Result<void> read = profile->ForEachSample([&](const perf::TimedSample& sample) {
+    const perf::Entry& entry = profile->entries()[sample.entry];
+    found += fmt::format(kLine, profile->recording().events[entry.event].name,
+                         profile->ThreadName(entry.thread_name), entry.pid, entry.tid, sample.cpu,
+                         sample.time, sample.period);
+    return Result<void>();
+  });
+  if (!read) return "filters: " + read.error().message;
+  return found == expected ? Failure()
+                           : fmt::format("filters: it keeps{}\nand not{}", found, expected);
+}
 
 Failure CheckSession(const corpus::Session& session, const std::string& root) {
   // The second has room for one module, so that all are closed and opened again.
@@ -107,6 +187,7 @@ Failure CheckSession(const corpus::Session& session, const std::string& root) {
     if (symbolizer.modules().size() > limits.modules)
       return "bounded-cache: too many modules are open";
     if (Failure failure = CompareWithTruth(session, *profile)) return failure;
+    if (Failure failure = CheckNotes(session, *profile)) return failure;
     if (Failure failure = CheckAnyRecording(session.recording, &*profile)) return failure;
   }
   return std::nullopt;

@@ -13,6 +13,13 @@ namespace sanesym::props {
 // Every sample has its true event, thread, period and stack. The session's files lie under `root`.
 Failure CheckSession(const corpus::Session& session, const std::string& root);
 
+// A filter, which the seed picks, keeps the samples that it should, and they come in order of time.
+Failure CheckFilter(const corpus::Session& session, const std::string& root, uint64_t seed);
+
+// After the kernel has lost records, a mapping is doubted if, and only if, other code ever lay in
+// its range, or in one that overlaps it.
+Failure CheckLostRecords(Bytes stream);
+
 // Cut to `length` bytes, a whole recording is refused or gives its first samples. A file that is
 // cut says so.
 Failure CheckCutRecording(Bytes recording, size_t length);

@@ -5,7 +5,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
 #include <chrono>
 #include <filesystem>
 #include <map>
@@ -24,6 +26,19 @@
 extern "C" {
 [[gnu::noinline]] int OwnFunction(int x) { return x + 1; }
 std::array<char, 1 << 20> own_zeros;
+
+// While this is set, every second write is interrupted, and the others take only a few bytes.
+bool interrupts_writes = false;
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.
+ssize_t __real_write(int file, const void* bytes, size_t size);
+ssize_t __wrap_write(int file, const void* bytes, size_t size) {
+  static size_t calls = 0;
+  if (!interrupts_writes) return __real_write(file, bytes, size);
+  if (++calls % 2 == 0) return __real_write(file, bytes, std::min(size, 1 + calls % 7));
+  errno = EINTR;
+  return -1;
+}
+// NOLINTEND(bugprone-reserved-identifier)
 }
 
 namespace sanesym::props {
@@ -203,6 +218,18 @@ TEST(ThisProcess, NamesWhatItHolds) {
   }
   fs::remove(map);
   munmap(code, kPage);
+}
+
+TEST(Files, AreWholeThoughWritesAreShortOrInterrupted) {
+  const std::string path = testing::TempDir() + "/interrupted";
+  std::string text;
+  for (char letter = 'a'; letter <= 'z'; ++letter) {
+    interrupts_writes = true;
+    const Result<void> written = WriteFile(path, AsBytes(text += letter));
+    interrupts_writes = false;
+    ASSERT_TRUE(written) << written.error().message;
+    EXPECT_EQ(AsText(MappedFile::Open(path).value().bytes()), text);
+  }
 }
 
 }  // namespace

@@ -236,10 +236,16 @@ class FormatsTest(ScratchTest):
                     self.assertEqual(lookup("links/b"), whole)
 
     def test_gcc_10_leaves_the_range_lists_of_a_split_unit_in_the_program(self):
+        self.build("clang-19", "-gdwarf-5 -gsplit-dwarf")
+        sh("mv a.dwo other.dwo")
+        self.assertIn(".debug_rnglists.dwo", sh("readelf -SW other.dwo"))
         write(a_s=GCC_10_SPLIT)
         sh(f"as --gdwarf-5 a.s -o a.o && gcc {LINK} a.o -o a && objcopy --extract-dwo a.o a.dwo")
-        chains = [[(f.function, f.line) for f in answer.frames] for answer in lookup("a")]
-        self.assertEqual(chains, [[("work", 3)], [("step", 1), ("work", 3)], [("work", 4)]])
+        # The same in a package, where only another unit has lists.
+        for command in ("true", "llvm-dwp-19 a.dwo other.dwo -o a.dwp && rm a.dwo"):
+            sh(command)
+            chains = [[(f.function, f.line) for f in answer.frames] for answer in lookup("a")]
+            self.assertEqual(chains, [[("work", 3)], [("step", 1), ("work", 3)], [("work", 4)]])
 
     def test_addresses_as_an_index_and_an_offset(self):
         for split in ("", "-gsplit-dwarf"):

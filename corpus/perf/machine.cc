@@ -68,7 +68,8 @@ void Machine::Use(size_t thread, size_t cpu, size_t event) {
 }
 
 void Machine::Record(std::string_view story, Write write) {
-  const Origin origin{thread().pid, thread().tid, ++time_, event_};
+  Origin origin{thread().pid, thread().tid, ++time_, event_};
+  origin.cpu = cpu_;
   session_.story +=
       fmt::format("{} CPU {} {}/{}: {}\n", time_, cpu_, origin.pid, origin.tid, story);
   buffers_[cpu_].push_back({origin, std::move(write)});
@@ -293,12 +294,17 @@ void Machine::Sample(const std::vector<KnownAddress>& stack, uint64_t period) {
       truth.stack.push_back(known.truth);
     story += fmt::format(" {:#x}", known.address);
   }
-  session_.samples.push_back(std::move(truth));
   Record(story, [sample, leaf = stack.front()](auto& out, Origin at) {
     at.in_kernel = leaf.in_kernel;
     at.foreign_mode = leaf.foreign_mode;
     out.Sample(at, sample);
   });
+  truth.pid = thread().pid;
+  truth.tid = thread().tid;
+  if (has(PERF_SAMPLE_TIME)) truth.time = time_;
+  if (has(PERF_SAMPLE_CPU)) truth.cpu = cpu_;
+  truth.has_chain = has(PERF_SAMPLE_CALLCHAIN);
+  session_.samples.push_back(std::move(truth));
 }
 
 void Machine::SampleForeign(std::vector<KnownAddress> stack, uint16_t mode) {

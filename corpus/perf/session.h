@@ -31,6 +31,12 @@ struct TrueSample {
   uint64_t period = 0;
   // Innermost first.
   std::vector<TruePlace> stack;
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  // Unset if its event does not record them.
+  std::optional<uint64_t> time;
+  std::optional<uint32_t> cpu;
+  bool has_chain = false;
 };
 
 struct Session {

@@ -37,10 +37,12 @@ void WriteTask(ByteWriter& out, Origin origin) {
 }
 
 // The fields from PERF_SAMPLE_ID to PERF_SAMPLE_CPU.
-void WriteEventAndCpu(ByteWriter& out, uint64_t layout, uint32_t event) {
-  if ((layout & PERF_SAMPLE_ID) != 0) out.Word(IdOf(event));
-  if ((layout & PERF_SAMPLE_STREAM_ID) != 0) out.Word(IdOf(event));
-  if ((layout & PERF_SAMPLE_CPU) != 0) out.Word(0);
+void WriteEventAndCpu(ByteWriter& out, uint64_t layout, Origin origin) {
+  if ((layout & PERF_SAMPLE_ID) != 0) out.Word(IdOf(origin.event));
+  if ((layout & PERF_SAMPLE_STREAM_ID) != 0) out.Word(IdOf(origin.event));
+  if ((layout & PERF_SAMPLE_CPU) == 0) return;
+  out.U32(origin.cpu);
+  out.U32(0);
 }
 
 // Returns the length that was kept.
@@ -66,7 +68,7 @@ void RecordingWriter::AddWithTrailer(uint32_t type, uint16_t misc, Origin origin
   const uint64_t layout = style_.events[origin.event].layout;
   if ((layout & PERF_SAMPLE_TID) != 0) WriteTask(body, origin);
   if ((layout & PERF_SAMPLE_TIME) != 0) body.Word(origin.time);
-  WriteEventAndCpu(body, layout, origin.event);
+  WriteEventAndCpu(body, layout, origin);
   if ((layout & PERF_SAMPLE_IDENTIFIER) != 0) body.Word(IdOf(origin.event));
   Frame(pending_, type, misc, std::move(body).Finish());
 }
@@ -151,7 +153,7 @@ void RecordingWriter::Sample(Origin origin, const RecordedSample& sample) {
   if (has(PERF_SAMPLE_TID)) WriteTask(body, origin);
   if (has(PERF_SAMPLE_TIME)) body.Word(origin.time);
   if (has(PERF_SAMPLE_ADDR)) body.Word(sample.data_address);
-  WriteEventAndCpu(body, layout, origin.event);
+  WriteEventAndCpu(body, layout, origin);
   if (has(PERF_SAMPLE_PERIOD)) body.Word(sample.period);
   if (has(PERF_SAMPLE_READ)) WriteCounter(body, origin.event, sample.period);
   if (has(PERF_SAMPLE_CALLCHAIN)) {
@@ -184,6 +186,13 @@ void RecordingWriter::Sample(Origin origin, const RecordedSample& sample) {
   const uint64_t later = layout & ~(PERF_SAMPLE_WEIGHT - 1) & ~PERF_SAMPLE_IDENTIFIER;
   body.Append(Buffer(std::popcount(later) * 8));
   Frame(pending_, PERF_RECORD_SAMPLE, ModeOf(origin), std::move(body).Finish());
+}
+
+void RecordingWriter::Lost(Origin origin, uint64_t count) {
+  ByteWriter body = NewWriter();
+  body.Word(IdOf(origin.event));
+  body.Word(count);
+  AddWithTrailer(PERF_RECORD_LOST, 0, origin, std::move(body));
 }
 
 void RecordingWriter::DeferredChain(Origin origin, uint64_t cookie,

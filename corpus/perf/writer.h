@@ -65,6 +65,7 @@ struct Origin {
   bool in_kernel = false;
   // If not 0, the PERF_RECORD_MISC mode of a guest or a hypervisor.
   uint16_t foreign_mode = 0;
+  uint32_t cpu = 0;
 };
 
 struct RecordedFile {
@@ -104,6 +105,7 @@ class RecordingWriter {
   void KernelCode(Origin origin, RuntimeAddress start, uint32_t size, std::string_view name,
                   bool freed);
   void Sample(Origin origin, const RecordedSample& sample);
+  void Lost(Origin origin, uint64_t count);
   void DeferredChain(Origin origin, uint64_t cookie, std::span<const uint64_t> addresses);
   // Nothing after it may be older than the newest record before the previous round.
   void Round();
