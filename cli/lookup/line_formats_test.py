@@ -239,7 +239,9 @@ class FormatsTest(ScratchTest):
         self.build("clang-19", "-gdwarf-5 -gsplit-dwarf")
         sh("mv a.dwo other.dwo")
         self.assertIn(".debug_rnglists.dwo", sh("readelf -SW other.dwo"))
-        write(a_s=GCC_10_SPLIT)
+        strings = '.section .debug_str.dwo,"e"\n.byte 0\n'
+        strings += '.section .debug_str_offsets.dwo,"e"\n.long 8, 5, 0\n'
+        write(a_s=GCC_10_SPLIT + strings)
         sh(f"as --gdwarf-5 a.s -o a.o && gcc {LINK} a.o -o a && objcopy --extract-dwo a.o a.dwo")
         # The same in a package, where only another unit has lists.
         for command in ("true", "llvm-dwp-19 a.dwo other.dwo -o a.dwp && rm a.dwo"):

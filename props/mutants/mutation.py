@@ -122,4 +122,4 @@ def candidates(seed: int, count: int) -> dict[int, list[Mutant]]:
 
 
 def first_that_compiles(mutants: Iterable[Mutant]) -> Mutant | None:
-    return next(filter(compiles, mutants), None)
+    return next((mutant for mutant in mutants if compiles(mutant)), None)
