@@ -192,11 +192,6 @@ class Forms(ReportTest):
         done = sanesym("report", "--flamegraph", "pipe")
         self.assertEqual((done.returncode, Path("pipe").is_fifo()), (1, True))
 
-    def test_flame_graph_makes_no_folder(self):
-        done = sanesym("report", "--flamegraph", "typo/out.svg")
-        self.assertEqual((done.returncode, Path("typo").exists()), (1, False))
-        self.assertIn("typo/out.svg: No such file or directory", done.stderr)
-
     def test_sort_keys_in_any_case(self):
         self.assertEqual(self.report("--sort", "SYMBOL"), self.report("--sort", "symbol"))
 

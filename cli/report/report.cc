@@ -16,8 +16,6 @@
 #include "cli/report/summary.h"
 #include "cli/report/table.h"
 #include "cli/report/texts.h"
-#include "core/base/text.h"
-#include "core/file/descriptor.h"
 #include "core/file/mapped_file.h"
 #include "core/file/output_directory.h"
 #include "profile/pprof.h"
@@ -42,9 +40,6 @@ Result<void> CheckOutput(const Request& request) {
                                   request.input == "-" ? "/dev/stdin" : request.input, missing))
     return Fail("{}: the report would replace the recording", request.output);
   SANESYM_TRY(CheckIsReplaceable(request.output));
-  if (const std::string folder(Directory(request.output));
-      !folder.empty() && !FileStatus::Of(folder))
-    return Fail("{}: {}", request.output, SystemError().error().message);
   // An easy slip, since the word after --folded or --script is the input.
   const Result<MappedFile> old = MappedFile::Open(request.output);
   const std::string_view start = old ? AsText(old->bytes()) : "";
