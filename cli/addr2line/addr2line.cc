@@ -78,6 +78,7 @@ class Addr2lineResponder final : public Responder {
                       .overlay = overlay_};
     symbolizer_.Symbolize(handle_, addresses_, query, [&](std::span<const Answer> found) {
       for (const Answer& answer : found) {
+        WarnOnceOfDamagedIndex(answer, module_.get());
         FramesOf(answer, module_.get(), frames_);
         escape_.SkipChecks(HasPlainText(found) && !IsOneLanguage(options_.demangle));
         Print(*asked++, answer);

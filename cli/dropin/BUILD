@@ -10,6 +10,7 @@ cc_library(
     ],
     visibility = ["//cli:__subpackages__"],
     deps = [
+        "//cli/io",
         "//core/module",
         "//third_party:libiberty",
     ],

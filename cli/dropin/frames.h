@@ -1,11 +1,14 @@
 // What addr2line and llvm-symbolizer have in common: their answers are lists of frames.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
+#include "cli/io/output.h"
 #include "core/module/elf_module.h"
+#include "core/module/module_handle.h"
 #include "core/symbolize/answer.h"
 
 namespace sanesym::cli {
@@ -23,6 +26,14 @@ inline ElfAddress AddressMeantBy(uint64_t number, const ElfModule* module) {
 }
 
 inline bool HasSymbol(const Answer& answer) { return !answer.miss && answer.address != kNowhere; }
+
+// Their output has no room for a reason, and this one the user must act on.
+inline void WarnOnceOfDamagedIndex(const Answer& answer, const ElfModule* module) {
+  if (answer.miss != Miss::kDamagedSymbols || module == nullptr || !module->is_only_index()) return;
+  static std::atomic<bool> has_warned = false;
+  if (!has_warned.exchange(true))
+    Complain(fmt::format("{}: {}", answer.module->name(), answer.reason));
+}
 
 inline ElfAddress SymbolStart(const Answer& answer) {
   return *answer.address - answer.symbol_offset;

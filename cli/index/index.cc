@@ -46,6 +46,7 @@ struct IndexOptions {
 std::string_view Contradiction(const IndexOptions& options) {
   if (options.list && options.remove) return "give either --list or --remove";
   if (options.all && !options.remove) return "--all needs --remove";
+  if (options.output == "-") return "an index is written only to a file";
   if (options.json && !options.list) return "--json needs --list";
   if (!options.output.empty() && (options.list || options.remove || options.files.size() > 1))
     return "-o is for saving one FILE";
@@ -92,11 +93,26 @@ Result<BigVector<uint8_t>> Make(OpenedElf file, const IndexOptions& options) {
                      options.output.empty() ? saved::Purpose::kCache : saved::Purpose::kAnywhere);
 }
 
-// Such an index may be the last that is left of a debug file.
-bool HoldsLines(const std::string& path, std::string_view writer) {
+// What the index at `path` has and its successor lacks, or nothing. It may be the only copy.
+std::string_view LostByReplacing(const std::string& path, const saved::Summary& next) {
   const MappedFile index = MappedFile::Open(path).value_or(MappedFile());
-  const Result<saved::Summary> summary = saved::Summarize(index.bytes());
-  return summary && summary->has_debug_data && summary->writer == writer;
+  const Result<saved::Summary> old = saved::Summarize(index.bytes());
+  if (!old) return {};
+  const auto is_whole = [](const saved::Summary& each) {
+    return each.has_debug_data && !each.lacks_files && !each.has_damaged_debug_data;
+  };
+  if (old->has_debug_data && !next.has_debug_data) return "lines";
+  if (is_whole(*old) && !is_whole(next)) return "all of the debug data";
+  if (old->has_symbol_table && !next.has_symbol_table) return "the symbol table";
+  if (!old->is_debug_only && next.is_debug_only) return "the program, not only its debug file";
+  return {};
+}
+
+// Most such files are inputs: a .dwo, a .dwp or a dwz file.
+Result<void> CheckIsNoElfFile(const std::string& path) {
+  const Result<OpenedElf> old = OpenElf(path);
+  if (!old || saved::IsIndex(old->mapping.bytes())) return {};
+  return Fail("{}: -o would replace this ELF file; name another, or remove it first", path);
 }
 
 Result<void> SaveOne(const std::string& path, const IndexOptions& options) {
@@ -115,16 +131,20 @@ Result<void> SaveOne(const std::string& path, const IndexOptions& options) {
   SANESYM_TRY(index);
   const Result<saved::Summary> summary = about_input(path, saved::Summarize(*index));
   SANESYM_TRY(summary);
-  if (options.output.empty() && !summary->has_debug_data && HoldsLines(*target, summary->writer)) {
+  if (!options.output.empty()) {
+    SANESYM_TRY(CheckIsNoElfFile(*target));
+  } else if (const std::string_view lost = LostByReplacing(*target, *summary); !lost.empty()) {
     return Fail(
-        "{}: no debug data was found, and the cache has an index of this build with lines; "
-        "to replace that, --remove it first",
-        path);
+        "{}: {} is of this build and has {}, which a new index would not; to replace it, "
+        "--remove it first",
+        path, *target, lost);
   }
   SANESYM_TRY(WriteFile(*target, *index));
   if (!summary->has_debug_data) PrintNote(path, {"no debug data was found, so there are no lines"});
   if (summary->lacks_files)
     PrintNote(path, {"a .dwo, .dwp or dwz file was not found, so some frames are missing"});
+  if (summary->has_damaged_debug_data)
+    PrintNote(path, {"the debug data is damaged, so some frames may be missing"});
   return options.output.empty() ? PrintLine(*target) : Result<void>();
 }
 
@@ -162,6 +182,7 @@ Result<void> List(bool as_json) {
     std::string problem = summary ? "" : summary.error().message;
     if (summary && summary->writer != saved::ThisWriter())
       problem = "it was written by " + summary->writer;
+    if (summary && !saved::Verify(file->bytes())) problem = saved::kDamaged;
     if (!as_json) {
       AppendLine(fmt::format("{} {:>10} {}{}", id, size, origin.empty() ? "-" : origin,
                              problem.empty() ? "" : " (not used: " + problem + ")"),
@@ -216,6 +237,9 @@ Result<ExitStatus> RunIndex(Words words) {
   AddFileSearch(arguments, options.search);
   arguments.List("FILE", options.files, "ELF files");
   if (const auto status = arguments.Parse(words)) return *status;
+  // As in `-o "$UNSET"`, which must not write to the cache.
+  if (std::ranges::find(words, "") != words.end())
+    return arguments.WrongCall("an argument is empty");
   if (const std::string_view wrong = Contradiction(options); !wrong.empty())
     return arguments.WrongCall(wrong);
   SANESYM_TRY(CheckDirectories(options.search));

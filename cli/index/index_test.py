@@ -175,6 +175,11 @@ class NamedIndex(IndexTest):
             {(row["symbol"], "damaged" in row["reason"]) for row in lost}, {(None, True)}
         )
         self.assert_refused("damaged", "check", str(cached))
+        self.assertIn("not used: the saved index is damaged", output("index", "--list"))
+        self.assertRegex(output("lookup", "--explain", "a", start), "passed over .*damaged")
+        for mode in ("addr2line", "llvm-symbolizer"):
+            done = sanesym(mode, "-e", str(cached), stdin=stdin)
+            self.assertEqual(done.stderr.count("the saved index is damaged"), 1, mode)
         # Beside its file, nothing is lost.
         self.assertEqual([row["symbol"] for row in rows("lookup", "a", stdin=stdin)], names)
 
@@ -195,9 +200,12 @@ class Writing(IndexTest):
 
     def test_many_writers(self):
         compile_c(f"-g {FIXED_ID}")
+        index = Path(output("index", "a").strip())
         writers = [
             subprocess.Popen([SANESYM, "index", "a"], stdout=subprocess.DEVNULL) for _ in range(8)
         ]
+        while any(writer.poll() is None for writer in writers):
+            self.assertTrue(index.exists())
         self.assertEqual([writer.wait() for writer in writers], [0] * 8)
         self.assertEqual(os.listdir("cache"), ["0123456789abcdef.index"])
         self.assertIn("no damage", output("check", "cache/0123456789abcdef.index"))
@@ -208,9 +216,18 @@ class Writing(IndexTest):
         self.assert_refused("the file itself", "index", "a", "-o", "./a")
         self.assert_refused("not a regular file", "index", "a", "-o", ".")
         self.assert_refused("not an ELF file", "index", "a.c", "-o", "saved")
-        for call in ([], ["--all"], ["--list", "a"], ["a", "a", "-o", "saved"]):
+        for call in (
+            [],
+            ["--all"],
+            ["--list", "a"],
+            ["a", "a", "-o", "saved"],
+            ["a", "-o", ""],
+            ["a", "-o", "-"],
+        ):
             self.assertEqual(sanesym("index", *call).returncode, 2)
         self.assertEqual(sorted(os.listdir()), ["a", "a.c"])
+        sh("cp a a.dwp")
+        self.assert_refused("would replace this ELF file", "index", "a", "-o", "a.dwp")
 
 
 class Cache(IndexTest):
@@ -236,6 +253,31 @@ class Cache(IndexTest):
             self.assertEqual(lookup(file, address), wanted, file)
         self.assertIn("busy", output("symbols", "bare"))
         self.assertIn("a.c:5", output("addr2line", "-e", "bare", "busy+0"))
+
+    def test_is_not_replaced_by_one_that_holds_less(self):
+        for flags, loss, lost in (
+            ("", "strip a", "the symbol table"),
+            ("-g -gsplit-dwarf", "rm *.dwo", "all of the debug data"),
+            ("-g", "objcopy --only-keep-debug a", "the program"),
+        ):
+            compile_c(f"{flags} {FIXED_ID}")
+            index = Path(output("index", "a").strip())
+            before = index.read_bytes()
+            sh(loss)
+            self.assert_refused(f"has {lost}", "index", "a")
+            self.assertEqual(index.read_bytes(), before)
+            index.unlink()
+
+    def test_passed_over_once_a_damaged_dwo_file_is_mended(self):
+        address = compile_c(f"-g -gsplit-dwarf {FIXED_ID}")["busy"][0]
+        (dwo,) = Path().glob("*.dwo")
+        sound = dwo.read_bytes()
+        sh(f"objcopy --dump-section .debug_info.dwo=info {dwo} unused")
+        entries = Path("info").read_bytes()[-40:]
+        dwo.write_bytes(sound.replace(entries, b"\x7f" * len(entries)))
+        self.assertIn("the debug data is damaged", sanesym("index", "a").stderr)
+        dwo.write_bytes(sound)
+        self.assert_passed_over("was damaged when it was made", "a", address)
 
     def test_report_takes_it(self):
         self.require_perf()

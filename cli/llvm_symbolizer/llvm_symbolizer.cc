@@ -137,6 +137,7 @@ class LlvmResponder final : public Responder {
   }
 
   void Print(const LlvmRequest& request, const Answer& answer) {
+    WarnOnceOfDamagedIndex(answer, module_.get());
     if (request.kind == LlvmRequest::kCode)
       return printer_.PrintCode(request, PlaceOf(answer, options_.inlines));
     printer_.SkipChecks(false);

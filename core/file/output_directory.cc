@@ -21,20 +21,31 @@ std::unexpected<Error> FailAt(const std::string& path, int cause) {
   return Fail("{}: {}", path, std::generic_category().message(cause));
 }
 
-// The faster way, which leaves nothing behind even if the process is killed. It needs /proc and a
-// file system that has files without a name.
+std::string TemporaryFor(const std::string& path) {
+  return fmt::format("{}.{}.part", path, getpid());
+}
+
+// The faster way, which leaves no part of a file behind even if the process is killed. It needs
+// /proc and a file system that has files without a name.
 bool WriteThenLink(const std::string& directory, const std::string& path, Bytes contents) {
   const Descriptor file(open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kFileMode));
   if (!file) return false;
-  const auto link = [&, source = fmt::format("/proc/self/fd/{}", file.get())] {
-    return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  const auto link_as = [source = fmt::format("/proc/self/fd/{}", file.get())](const auto& name) {
+    return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
   };
-  return WriteAll(file.get(), contents) &&
-         (link() || (errno == EEXIST && unlink(path.c_str()) == 0 && link()));
+  if (!WriteAll(file.get(), contents)) return false;
+  if (link_as(path)) return true;
+  // Only a rename replaces a file with no moment in which there is none.
+  if (errno != EEXIST) return false;
+  const std::string temporary = TemporaryFor(path);
+  if (!link_as(temporary)) return false;
+  if (std::rename(temporary.c_str(), path.c_str()) == 0) return true;
+  unlink(temporary.c_str());
+  return false;
 }
 
 Result<void> WriteThenRename(const std::string& path, Bytes contents) {
-  const std::string temporary = fmt::format("{}.{}.part", path, getpid());
+  const std::string temporary = TemporaryFor(path);
   const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode);
   if (file < 0) return FailAt(path, errno);
   int cause = WriteAll(file, contents) ? 0 : errno;

@@ -49,6 +49,9 @@ Result<void> CheckFits(const SavedAnswers& saved, const Image& image) {
     return Fail("its build ID differs");
   if (saved.about().lacks_files != 0 && image.dwarf_file() != nullptr)
     return Fail("a .dwo, .dwp or dwz file was missing when it was made");
+  // The damage may have been in such a file too, and mended since.
+  if (saved.about().has_damaged_debug_data != 0 && image.dwarf_file() != nullptr)
+    return Fail("the debug data was damaged when it was made");
   uint64_t number = 0;
   for (const OpenedElf* file : {&image.file(), image.debug_file()}) {
     if (file == nullptr || IsOrigin(container, number++, *file)) continue;
@@ -164,7 +167,8 @@ std::vector<std::string> IndexedModule::Explain(const Answer& answer, const Quer
                         is_named() ? "a saved index" : "the saved index " + cached_path_)};
   }
   std::vector<std::string> lines = ElfModule::Explain(answer, query, by_offset);
-  if (usable() != nullptr) {
+  if (usable() != nullptr &&
+      is_all_intact_.Get([&] { return (*saved_)->container().IsAllIntact(); })) {
     lines.push_back("without an explanation, answers come from the saved index " + cached_path_);
   } else {
     lines.push_back(fmt::format("passed over {}: {}", cached_path_,

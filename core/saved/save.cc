@@ -62,11 +62,10 @@ Result<Summary> Summarize(Bytes index) {
   const auto path =
       container->TextAt(Cursor<OriginRow>(*container).At(0).value_or(OriginRow()).path);
   if (!id || !writer || !path) return Damaged();
-  return Summary{{id->begin(), id->end()},
-                 std::string(*writer),
-                 std::string(*path),
-                 about->has_debug_data != 0,
-                 about->lacks_files != 0};
+  return Summary{
+      {id->begin(), id->end()},           std::string(*writer),         std::string(*path),
+      about->is_debug_only != 0,          about->has_symbol_table != 0, about->has_debug_data != 0,
+      about->has_damaged_debug_data != 0, about->lacks_files != 0};
 }
 
 Result<void> Verify(Bytes index) {

@@ -21,7 +21,10 @@ struct Summary {
   std::string writer;
   // Of the file that it was made from. Known only in the cache.
   std::string path;
+  bool is_debug_only = false;
+  bool has_symbol_table = false;
   bool has_debug_data = false;
+  bool has_damaged_debug_data = false;
   // A .dwo, .dwp or dwz file was not found.
   bool lacks_files = false;
 };
