@@ -305,7 +305,8 @@ bool ElfModule::IsCopyOf(const ElfModule& other) const {
       dwarf == &image().file() && (dwarf->elf.FindSection(".debug_addr") != nullptr ||
                                    dwarf->elf.FindSection(".gnu_debugaltlink") != nullptr ||
                                    dwarf->elf.FindSection(".debug_sup") != nullptr);
-  return !may_name_files && access((image().file().where.path + ".dwp").c_str(), F_OK) != 0 &&
+  const std::string package = image().finder()->Spell(image().file().where) + ".dwp";
+  return !may_name_files && access(package.c_str(), F_OK) != 0 &&
          HaveSameBytes(&image().file(), &other.image().file()) &&
          HaveSameBytes(image().debug_file(), other.image().debug_file());
 }

@@ -101,7 +101,7 @@ class SourceLines::State final : public dwarf::Program {
                 ArchitectureOf(debug.elf).isa_bit != 0) {
     if (sections_.is_unsupported()) {
       findings_.AddAttempt(
-          {debug.where.path,
+          {image.finder() != nullptr ? image.finder()->Spell(debug.where) : debug.where.path,
            fmt::format("the relocations of machine {} are not supported", debug.elf.machine()),
            /*exists=*/true});
     }
