@@ -11,8 +11,16 @@ cc_library(
 
 cc_library(
     name = "replay",
-    srcs = ["replay.cc"],
-    deps = [":require"],
+    srcs = [
+        "damage.cc",
+        "damage.h",
+        "replay.cc",
+    ],
+    deps = [
+        ":require",
+        "//core/base",
+        "//corpus:choices",
+    ],
 )
 
 cc_library(
@@ -47,6 +55,8 @@ py_test(
         "hostile_files.py",
         "limits_test.py",
     ],
+    # It limits the processor time of each call.
+    tags = ["needs-optimisation"],
     # Sanitizers reserve terabytes of address space.
     target_compatible_with = select({
         "//:sanitized": ["@platforms//:incompatible"],
@@ -57,6 +67,7 @@ py_test(
 
 fuzz_target(
     name = "elf_fuzzer",
+    damaged = 4000,
     dictionary = "elf.dict",
     seed_writer = [
         "//corpus/seeds:compiled_seeds",
@@ -67,6 +78,7 @@ fuzz_target(
 
 fuzz_target(
     name = "headers_fuzzer",
+    damaged = 4000,
     max_len = 512,
     seed_writer = "//corpus/seeds:generated_seeds",
     deps = [
@@ -78,6 +90,8 @@ fuzz_target(
 
 fuzz_target(
     name = "generator_fuzzer",
+    # Damaged choices are only other choices, which //props:random_test tries.
+    damaged = 0,
     max_len = 640,
     seed_writer = "//corpus/seeds:generated_seeds",
     deps = [
@@ -88,6 +102,7 @@ fuzz_target(
 
 fuzz_target(
     name = "sanitizer_fuzzer",
+    damaged = 500,
     max_len = 1024,
     seed_writer = "//corpus/seeds:generated_seeds",
     deps = [
@@ -98,6 +113,7 @@ fuzz_target(
 
 fuzz_target(
     name = "saved_index_fuzzer",
+    damaged = 3000,
     max_len = 8192,
     seed_writer = "//corpus/seeds:index_seeds",
     deps = [
@@ -118,6 +134,7 @@ fuzz_target(
 
 fuzz_target(
     name = "dwarf_fuzzer",
+    damaged = 10000,
     max_len = 4096,
     seed_writer = "//corpus/seeds:compiled_seeds",
     deps = [
@@ -128,6 +145,7 @@ fuzz_target(
 
 fuzz_target(
     name = "debug_files_fuzzer",
+    damaged = 6000,
     dictionary = "elf.dict",
     max_len = 8192,
     seed_writer = "//corpus/seeds:compiled_seeds",
@@ -140,6 +158,7 @@ fuzz_target(
 
 fuzz_target(
     name = "kallsyms_fuzzer",
+    damaged = 10000,
     max_len = 4096,
     deps = [
         "//core/kernel:kallsyms",
@@ -161,6 +180,7 @@ fuzz_target(
 
 fuzz_target(
     name = "archive_fuzzer",
+    damaged = 10000,
     max_len = 2048,
     seed_writer = "//corpus/seeds:archive_seeds",
     deps = ["//core/file"],
@@ -168,12 +188,14 @@ fuzz_target(
 
 fuzz_target(
     name = "maps_fuzzer",
+    damaged = 5000,
     max_len = 4096,
     deps = ["//core/space"],
 )
 
 fuzz_target(
     name = "text_fuzzer",
+    damaged = 10000,
     dictionary = "text.dict",
     max_len = 4096,
     seed_writer = "//corpus/seeds:text_seeds",
@@ -200,6 +222,7 @@ fuzz_target(
 
 fuzz_target(
     name = "demangle_fuzzer",
+    damaged = 30000,
     dictionary = "demangle.dict",
     max_len = 4096,
     seed_writer = "//corpus/seeds:text_seeds",
@@ -208,6 +231,7 @@ fuzz_target(
 
 fuzz_target(
     name = "jitdump_fuzzer",
+    damaged = 2000,
     dictionary = "jitdump.dict",
     max_len = 4096,
     seed_writer = "//corpus/seeds:jit_seeds",
@@ -219,6 +243,7 @@ fuzz_target(
 
 fuzz_target(
     name = "perf_map_fuzzer",
+    damaged = 5000,
     dictionary = "perf_map.dict",
     max_len = 1024,
     seed_writer = "//corpus/seeds:jit_seeds",
@@ -227,6 +252,7 @@ fuzz_target(
 
 fuzz_target(
     name = "report_fuzzer",
+    damaged = 4000,
     max_len = 8192,
     seed_writer = "//corpus/perf:write_session",
     deps = [
@@ -240,6 +266,7 @@ fuzz_target(
 
 fuzz_target(
     name = "unwind_fuzzer",
+    damaged = 4000,
     max_len = 512,
     seed_writer = "//corpus/seeds:unwind_seeds",
     deps = [

@@ -47,7 +47,7 @@ fuzz_kit = rule(
     },
 )
 
-def fuzz_target(name, deps, seed_writer = [], dictionary = None, max_len = 16384):
+def fuzz_target(name, deps, seed_writer = [], dictionary = None, max_len = 16384, damaged = 1000):
     """Makes the libFuzzer program NAME, its corpus NAME_kit and the replay test NAME_test.
 
     The files in corpus/seeds/NAME/ and corpus/findings/NAME/ join the corpus by themselves.
@@ -59,6 +59,7 @@ def fuzz_target(name, deps, seed_writer = [], dictionary = None, max_len = 16384
         list of such programs.
       dictionary: a libFuzzer dictionary.
       max_len: the longest input to try.
+      damaged: how many damaged copies of the seeds NAME_test tries. About a second's worth.
     """
     cc_library(
         name = name + "_lib",
@@ -83,7 +84,7 @@ def fuzz_target(name, deps, seed_writer = [], dictionary = None, max_len = 16384
     cc_test(
         name = name + "_test",
         size = "small",
-        args = ["$(rootpath {}_kit)/corpus".format(name)],
+        args = ["$(rootpath {}_kit)/corpus".format(name), str(damaged)],
         data = [name + "_kit"],
         deps = [name + "_lib", "//fuzz:replay"],
     )
