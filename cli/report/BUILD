@@ -82,6 +82,12 @@ py_test(
 )
 
 py_test(
+    name = "records_test",
+    srcs = ["records_test.py"],
+    deps = ["//cli/testing"],
+)
+
+py_test(
     name = "questions_test",
     srcs = ["questions_test.py"],
     deps = ["//cli/testing"],

@@ -66,6 +66,41 @@ class Mappings(EvidenceTest):
             stream.sample(6, BASE + self.offset)
             self.assertEqual(self.names(stream), expected)
 
+    def test_after_lost_records_only_the_same_load_removes_the_doubt(self):
+        known = build_id_of("first")
+        for before, after, offset, samples in (
+            (known, known, 0x1000, 2),
+            (known, b"", 0x1000, 2),
+            (b"", known, 0x1000, 2),
+            (known, build_id_of("second"), 0x1000, 1),
+            (known, known, 0x2000, 1),
+        ):
+            stream = Stream()
+            stream.map(1, "/first", BASE + 0x1000, 0x1000, 0x1000, before)
+            stream.sample(2, BASE + self.offset)
+            stream.lose(3)
+            stream.sample(4, BASE + self.offset)
+            stream.map(5, "/first", BASE + 0x1000, 0x1000, offset, after)
+            self.assertEqual(self.names(stream)["first"], samples, (before, after, offset))
+
+    def test_a_copy_in_the_sysroot_has_the_package_that_lies_beside_it(self):
+        source = """volatile int sink;
+        static inline __attribute__((always_inline)) void inner(void) { sink = 1; }
+        void outer(void) { inner(); }"""
+        flags = "-gdwarf-4 -gsplit-dwarf -shared -fPIC -nostdlib -Wl,-z,separate-code"
+        address = compile_c(flags, source, "plain")["outer"][0]
+        name = build_id_of("plain").hex()
+        folder = f"usr/lib/debug/.build-id/{name[:2]}"
+        sh(f"mkdir -p {folder} && objcopy --only-keep-debug plain {folder}/{name[2:]}.debug")
+        sh("llvm-dwp-19 *.dwo -o packed.dwp && rm *.dwo && strip plain && cp plain packed")
+        stream = Stream()
+        for time, file in ((1, "plain"), (3, "packed")):
+            self.load(stream, time, file)
+            stream.sample(time + 1, BASE + address)
+        Path("perf.data").write_bytes(bytes(stream))
+        leaves = sorted(stack[-1] for stack in self.stacks("--sysroot", "."))
+        self.assertEqual(leaves, ["inner", "outer"])
+
     def test_mappings_that_perf_lists_at_its_end_do_not_reach_back(self):
         for change in ("none", "load", "exec"):
             stream = Stream()

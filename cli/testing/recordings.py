@@ -22,12 +22,18 @@ class Stream:
     LAYOUT = 7
 
     def __init__(
-        self, pid: int = 7, host: str = "", release: str = "", config: int = 0, layout: int = LAYOUT
+        self,
+        pid: int = 7,
+        host: str = "",
+        release: str = "",
+        config: int = 0,
+        layout: int = LAYOUT,
+        flags: int = 0,
     ) -> None:
         self.pid = pid
         self.parts = [b"PERFILE2" + struct.pack("<Q", 16)]
-        sample_id_all = 1 << 18
-        self.attribute = struct.pack("<IIQQQQQ", 1, 64, config, 1000, layout, 0, sample_id_all)
+        flags |= 1 << 18  # sample_id_all
+        self.attribute = struct.pack("<IIQQQQQ", 1, 64, config, 1000, layout, 0, flags)
         self.attribute = self.attribute.ljust(64, b"\0")
         self.add(64, self.attribute)
         for feature, text in ((3, host), (4, release)):

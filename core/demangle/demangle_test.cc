@@ -85,6 +85,8 @@ TEST(Demangle, ReadsEachLanguage) {
            {"_Z4plusITnDaLi5EEii", "int plus<5>(int)"},
            {"_ZNK1acvT_ITk1CiEEv", "a::operator int<int>() const"},
            {"_ZZ4plusITnDaLi5EEiiE1x__12_", "int plus<5>(int)::x"},
+           {"_ZZ4plusITnDaLi5EEiiE1x_1", "int plus<5>(int)::x"},
+           {"_ZW1m4plusITnDaLi5EEii", "int plus@m<5>(int)"},
            {"___Z1fv_block_invoke", "invocation function for block in f()"},
            {"_GLOBAL__I__Z1fv", "global constructors keyed to f()"},
            {"_GLOBAL__D_main", "global destructors keyed to main"},
@@ -132,6 +134,12 @@ TEST(Demangle, Shortens) {
            {"_D1a__T1STiZ1S3putMxFiZv", "a.S.S.put"},
            {"_D1a__T1fVAyaa1_29Z1fFZv", "a.f.f"},
            {"_D1a1S10__postblitMFZv", "a.S.this(this)"},
+           {"_D1a__T1fVai41Z1fFZv", "a.f.f"},
+           {"_RINvC1a1fKc3e_E", "a::f"},
+           {"_ZW1m4plusITnDaLi5EEii", "plus"},
+           {"_ZN1aF1fITnDaLi5EEEvv", "a::f"},
+           // With a bracket that is never closed, nothing is left out.
+           {"_ZN5a$LT$1f17h0123456789abcdefE", "a<::f"},
        }) {
     EXPECT_EQ(Short(name), text) << name;
   }
@@ -260,9 +268,22 @@ TEST(Demangle, SpellsCppAsLibiberty) {
                          "1tIJ#EJEE", "DTsr1A1xE", "DTsZT0_E", "Z1gvEUlRT_E_", "M1c#"});
 }
 
+// Each qualifier and kind of name stands between a function and the arguments of its template.
+TEST(Demangle, SpellsRareCppAsLibiberty) {
+  const std::vector<std::string> forms = {
+      "i",       "T_",        "DpT0_",        "P#",    "Dv4_#",  "U3vec#",      "PDoF#vE",
+      "PDxF#vE", "PDw#EFvvE", "PDOLb1EEF#vE", "DF16_", "DTfp_E", "DTsPDpT0_EE", "N1aUt_E"};
+  for (const char* const pattern :
+       {"_ZNK1n1fIcJidEEEv##", "_ZNrV1n1fIcJidEEEv##", "_ZNR1n1fIcJidEEEv##", "_ZNO1n1fIcJidEEEv##",
+        "_ZZ1gvEN1n1fIcJidEEEv##", "_ZZ1giEd_N1n1fIcJidEEEv##", "_ZN1ncvT_IcJidEEE##",
+        "_ZN1nv11xIcJidEEEv##"})
+    ExpectSameAsLibiberty(cplus_demangle_v3, pattern, forms);
+  EXPECT_EQ(Full("_ZN1aIiED1Ev"), "a<int>::~a()");
+}
+
 TEST(Demangle, SpellsRustAsLibiberty) {
   ExpectSameAsLibiberty(rust_demangle, "_RINvC1a1f##EC1b",
-                        {"h", "B2_", "R#", "QL_#", "P#", "S#", "A#j4_", "T##E", "FG_UKC#E#",
+                        {"h", "B2_", "R#", "QL_#", "P#", "O#", "S#", "A#j4_", "T##E", "FG_UKC#E#",
                          "FK5cdecl#Eu", "DG_NtC1a1Tp1X#EL_", "INtCs1_1a1V#L_Kb1_KpE", "NvMB2_#1m",
                          "NvXs_B2_#B2_1m", "NvY#B2_1m", "NCB2_s_0", "NtB2_u8gdel_5qa", "C2_1x"});
 }

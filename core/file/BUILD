@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "file",
@@ -71,5 +71,17 @@ cc_library(
     deps = [
         ":system",
         "//core/base",
+    ],
+)
+
+cc_test(
+    name = "file_test",
+    size = "small",
+    srcs = ["file_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":file",
+        ":output_directory",
+        "//third_party:gtest",
     ],
 )

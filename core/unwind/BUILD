@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -50,5 +50,21 @@ cc_library(
         ":call_frames",
         "//core/base",
         "//core/elf",
+    ],
+)
+
+cc_test(
+    name = "unwind_test",
+    size = "small",
+    srcs = [
+        "tables_test.cc",
+        "unwinder_test.cc",
+    ],
+    copts = ["-O0"],
+    deps = [
+        ":unwind",
+        "//core/base",
+        "//core/elf:writer",
+        "//third_party:gtest",
     ],
 )

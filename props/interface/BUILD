@@ -26,6 +26,9 @@ cc_test(
     deps = [
         ":tour",
         "//api:sanesym",
+        "//core/base",
+        "//core/module:image",
+        "//core/saved:save",
         "//corpus",
         "//corpus:choices",
         "//corpus:debug_image",
@@ -40,7 +43,10 @@ cc_test(
 
 cc_test(
     name = "sources_test",
-    srcs = ["sources_test.cc"],
+    srcs = [
+        "calls_test.cc",
+        "sources_test.cc",
+    ],
     copts = UNOPTIMISED,
     deps = [
         ":tour",

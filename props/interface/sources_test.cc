@@ -1,4 +1,4 @@
-// Sources whose files and mappings change, and calls that are wrong.
+// Sources whose files and mappings change, and structs of other releases.
 #include "sanesym/sources.h"
 
 #include <elf.h>
@@ -323,31 +323,6 @@ TEST(JitFiles, AreReadOnceMoreAfterTheProcessHasEnded) {
     EXPECT_NE(Ask(process, code + 32), "later");
     fs::remove(path);
   }
-}
-
-TEST(Calls, ThatAreWrongGetAStatus) {
-  const SharedSymbolizer symbolizer = *SharedSymbolizer::Create();
-  EXPECT_EQ(symbolizer.OpenFile("/no/such/file").code(), SANESYM_NOT_FOUND);
-  EXPECT_EQ(symbolizer.OpenFile("/dev/null").code(), SANESYM_UNUSABLE);
-  EXPECT_EQ(symbolizer.OpenBytes("\177ELF", 4).code(), SANESYM_UNUSABLE);
-  EXPECT_EQ(symbolizer.OpenDescriptor(-1).code(), SANESYM_INVALID_ARGUMENT);
-  EXPECT_EQ(symbolizer.OpenBuildId({1, 2, 3}).code(), SANESYM_NOT_FOUND);
-  EXPECT_EQ(symbolizer.OpenKernel({sizeof(sanesym_kernel), "/no/list"}).code(), SANESYM_NOT_FOUND);
-  const sanesym_region empty = Sized<sanesym_region>();
-  EXPECT_EQ(symbolizer.OpenMappings({sizeof(sanesym_mappings), &empty, 1}).code(),
-            SANESYM_INVALID_ARGUMENT);
-
-  const Source process = *symbolizer.OpenProcess(0);
-  const Source file = *symbolizer.OpenFile("/proc/self/exe");
-  EXPECT_EQ(process.Symbolize({1}, 1 << 20).code(), SANESYM_INVALID_ARGUMENT);
-  EXPECT_EQ(process.Symbolize(nullptr, 1, 0).code(), SANESYM_INVALID_ARGUMENT);
-  EXPECT_EQ(process.Symbolize({1}, SANESYM_OFFSETS).code(), SANESYM_UNSUPPORTED);
-  EXPECT_EQ(process.Unwind(Sized<sanesym_sample>()).code(), SANESYM_INVALID_ARGUMENT);
-  EXPECT_EQ(file.Normalize({1}).code(), SANESYM_UNSUPPORTED);
-  EXPECT_EQ(Source(nullptr).Symbolize({1}).code(), SANESYM_INVALID_ARGUMENT);
-  EXPECT_EQ(sanesym_symbolize(file.get(), nullptr, 0, 0, nullptr, nullptr),
-            SANESYM_INVALID_ARGUMENT);
-  for (const Source& source : {process, file}) EXPECT_TRUE(source.Symbolize(nullptr, 0, 0));
 }
 
 TEST(Structs, MayBeOfAnOlderOrANewerRelease) {

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <random>
@@ -14,6 +15,9 @@
 #include <string>
 #include <vector>
 
+#include "core/base/text.h"
+#include "core/module/image.h"
+#include "core/saved/save.h"
 #include "corpus/choices.h"
 #include "corpus/debug_image.h"
 #include "corpus/generator.h"
@@ -49,11 +53,15 @@ class Truth : public testing::Test {
       SCOPED_TRACE(fmt::format("seed {}", seed));
       std::filesystem::remove_all(root_);
       std::filesystem::create_directories(root_);
-      auto config = Sized<sanesym_config>();
-      config.sysroot = root_.c_str();
-      config.max_files = seed % 2;
-      check(corpus::StreamFromSeed(seed), Must(SharedSymbolizer::Create(config)));
+      check(corpus::StreamFromSeed(seed), NewSymbolizer(/*max_files=*/seed % 2));
     }
+  }
+
+  [[nodiscard]] SharedSymbolizer NewSymbolizer(size_t max_files = 0) const {
+    auto config = Sized<sanesym_config>();
+    config.sysroot = root_.c_str();
+    config.max_files = max_files;
+    return Must(SharedSymbolizer::Create(config));
   }
 
   static Source Describe(const SharedSymbolizer& symbolizer,
@@ -166,11 +174,14 @@ void ExpectFrames(const Results& results, std::span<const corpus::LineProbe> pro
   }
 }
 
+bool HasLines(const corpus::ImageWithLines& image) {
+  return std::ranges::any_of(image.probes, [](const auto& probe) { return !probe.frames.empty(); });
+}
+
 TEST_F(Truth, OfLinesAlsoOnAMachineThatHasOnlyTheDebugFile) {
   ForSeeds(100, [&](Bytes stream, const SharedSymbolizer& symbolizer) {
     const corpus::ImageWithLines image = corpus::GenerateImageWithLines(stream).value();
-    if (std::ranges::all_of(image.probes, [](const auto& probe) { return probe.frames.empty(); }))
-      return;
+    if (!HasLines(image)) return;
     const std::vector<uint64_t> addresses = AddressesOf(image.probes);
     const Source whole =
         Must(symbolizer.OpenBytes(image.whole.bytes.data(), image.whole.bytes.size()));
@@ -179,10 +190,8 @@ TEST_F(Truth, OfLinesAlsoOnAMachineThatHasOnlyTheDebugFile) {
     const corpus::DebugPair pair = corpus::Separate(image.whole, {}).value();
     const std::string debug_path = fmt::format("{}/{}/{}", root_, pair.directory, pair.name);
     const auto why_no_lines = [&] {
-      auto config = Sized<sanesym_config>();
-      config.sysroot = root_.c_str();
-      const Source alone = Must(Must(SharedSymbolizer::Create(config))
-                                    .OpenBytes(pair.stripped.data(), pair.stripped.size()));
+      const Source alone =
+          Must(NewSymbolizer().OpenBytes(pair.stripped.data(), pair.stripped.size()));
       return Must(alone.Symbolize({addresses.front()}, SANESYM_LINES))[0]->lines_reason;
     };
     EXPECT_EQ(why_no_lines(), SANESYM_REASON_NO_DEBUG_DATA);
@@ -209,6 +218,77 @@ TEST_F(Truth, OfLinesAlsoOnAMachineThatHasOnlyTheDebugFile) {
     if (!image.whole.descriptors.empty()) return;
     ExpectFrames(Must(elsewhere.Symbolize(addresses, SANESYM_LINES)), image.probes);
   });
+}
+
+std::string IndexOf(const corpus::Linked& linked) {
+  const ElfModule module(Image::FromBytes(linked.bytes).value());
+  return std::string(AsText(saved::Save(module, saved::Purpose::kAnywhere).value()));
+}
+
+TEST_F(Truth, OfASavedIndexInPlaceOfItsFile) {
+  ForSeeds(40, [&](Bytes stream, const SharedSymbolizer& symbolizer) {
+    const corpus::Linked linked = Link(corpus::Generate(stream)).value();
+    const std::vector<Probe> probes = Probes(linked);
+    PutFile(root_ + "/symbols", IndexOf(linked));
+    const Source file = Must(symbolizer.OpenFile(root_ + "/symbols"));
+    ExpectNames(Must(file.Symbolize(AddressesOf(probes))), probes);
+    ExpectSymbols(file, probes, 0);
+
+    const corpus::ImageWithLines image = corpus::GenerateImageWithLines(stream).value();
+    std::string index = IndexOf(image.whole);
+    if (HasLines(image)) {
+      const Source bytes = Must(symbolizer.OpenBytes(index.data(), index.size()));
+      ExpectFrames(Must(bytes.Symbolize(AddressesOf(image.probes), SANESYM_LINES)), image.probes);
+    }
+    EXPECT_EQ(symbolizer.OpenBytes(index.data(), index.size() - 1).code(), SANESYM_UNUSABLE);
+    index[index.size() / 2] ^= 1;
+    EXPECT_EQ(symbolizer.OpenBytes(index.data(), index.size()).code(), SANESYM_UNUSABLE);
+  });
+}
+
+// The program is stripped and has no debug file, so its lines can come only from the index.
+TEST_F(Truth, OfASavedIndexThatLiesInTheCache) {
+  setenv("SANESYM_INDEX_DIR", (root_ + "/cache").c_str(), 1);
+  ForSeeds(40, [&](Bytes stream, const SharedSymbolizer& symbolizer) {
+    const corpus::ImageWithLines image = corpus::GenerateImageWithLines(stream).value();
+    if (!HasLines(image)) return;
+    const corpus::DebugPair pair = corpus::Separate(image.whole, {}).value();
+    const std::string program = root_ + "/image";
+    const std::string debug_file = fmt::format("{}/{}/{}", root_, pair.directory, pair.name);
+    PutFile(program, AsText(pair.stripped));
+    PutFile(debug_file, AsText(pair.debug));
+    const auto original = saved::OpenOriginal(OpenElf(program).value(), {.sysroot = root_});
+    std::string index(AsText(saved::Save(*original.value(), saved::Purpose::kCache).value()));
+    std::filesystem::remove(debug_file);
+
+    const std::vector<uint64_t> addresses = AddressesOf(image.probes);
+    const auto ask_anew = [&] {
+      return Must(Must(NewSymbolizer().OpenFile(program)).Symbolize(addresses, SANESYM_LINES));
+    };
+    EXPECT_EQ(ask_anew()[0]->lines_reason, SANESYM_REASON_NO_DEBUG_DATA);
+    const v1::BuildId id = Must(v1::ReadBuildId(program));
+    const std::string cached = fmt::format("{}/cache/{}.index", root_, ToHex(id));
+    PutFile(cached, index);
+    ExpectFrames(ask_anew(), image.probes);
+    const Source by_id = Must(NewSymbolizer().OpenBuildId(id));
+    ExpectFrames(Must(by_id.Symbolize(addresses, SANESYM_LINES)), image.probes);
+    if (image.whole.model.notation.has_program_headers()) {
+      constexpr LoadBias kBias{0x7f00'0000'0000};
+      const Source process =
+          Describe(symbolizer, RegionsOf(image.whole, corpus::Loader::kLdSo, kBias, "/image"));
+      const Results results =
+          Must(process.Symbolize(AddressesOf(image.probes, kBias.value), SANESYM_LINES));
+      for (size_t i = 0; i < results.size(); ++i)
+        ASSERT_EQ(results[i]->frame_count, image.probes[i].frames.size());
+    }
+
+    index[index.size() / 2] ^= 1;
+    PutFile(cached, index);
+    EXPECT_EQ(ask_anew()[0]->lines_reason, SANESYM_REASON_NO_DEBUG_DATA);
+    PutFile(debug_file, AsText(pair.debug));
+    ExpectFrames(ask_anew(), image.probes);
+  });
+  unsetenv("SANESYM_INDEX_DIR");
 }
 
 TEST_F(Truth, OfKernels) {
