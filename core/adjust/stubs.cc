@@ -119,7 +119,7 @@ class IndirectFunctions {
 std::vector<const ElfSection*> StubSections(const ElfFile& file) {
   std::vector<const ElfSection*> sections;
   if (ArchitectureOf(file).stubs.decode == nullptr) return sections;
-  for (const std::string_view name : {".plt", ".plt.sec", ".plt.bnd", ".plt.got", ".iplt"}) {
+  for (const std::string_view name : kStubSections) {
     const ElfSection* section = file.FindSection(name);
     if (section != nullptr && section->extent && section->executable()) sections.push_back(section);
   }

@@ -1,6 +1,7 @@
 // What the dynamic loader reads.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -11,6 +12,10 @@
 #include "core/elf/relocation_table.h"
 
 namespace sanesym {
+
+// The sections in which linkers put the stubs that call through the loader's tables.
+inline constexpr std::array<std::string_view, 5> kStubSections = {".plt", ".plt.sec", ".plt.bnd",
+                                                                  ".plt.got", ".iplt"};
 
 class DynamicTable {
  public:

@@ -238,7 +238,7 @@ class RuleFinder {
 
   [[nodiscard]] const ElfSection* StubSection() const {
     if (file_ == nullptr) return nullptr;
-    for (const std::string_view name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
+    for (const std::string_view name : kStubSections) {
       const ElfSection* section = file_->FindSection(name);
       if (section != nullptr && section->extent && section->extent->Contains(code_.address))
         return section;
