@@ -38,15 +38,18 @@ Confirmation ConfirmationOf(const Tool& tool, const Kind& kind) {
 
 void CompareWith(const Baseline& baseline, Standing& standing) {
   const std::string label = Label(*standing.tool);
+  if (const auto earlier = baseline.answers.find(label); earlier == baseline.answers.end()) {
+    standing.lacks_count = std::ranges::count(baseline.failures, label, &KnownFailure::tool) != 0;
+  } else if (standing.right_answers().HaveDroppedFrom(earlier->second)) {
+    standing.dropped_from = earlier->second;
+  }
+  // A failure also vanishes when the tool stops answering.
+  if (standing.dropped_from || standing.score.all.right == 0) return;
   for (const auto& [tool, kind] : baseline.failures) {
     const auto is_covered = [&](const auto& failure) { return kind.Covers(failure.first); };
     if (tool == label && std::ranges::none_of(standing.score.failures, is_covered))
       standing.fixed.push_back(kind);
   }
-  const auto earlier = baseline.answers.find(label);
-  if (earlier != baseline.answers.end() &&
-      standing.right_answers().HaveDroppedFrom(earlier->second))
-    standing.dropped_from = earlier->second;
 }
 
 Finding* FindCovering(std::vector<Finding>& findings, const Kind& kind) {
@@ -121,7 +124,8 @@ Result<void> Keep(const Tool& tool, const Finding& finding, const std::string& p
   if (!example.call.recording.empty())
     SANESYM_TRY(folder->Write(kRecordingFile, example.call.recording));
   const std::string command = ForShell(example.call.command);
-  SANESYM_TRY(folder->Write("command.sh", AsBytes(AsScript(example.call.command))));
+  SANESYM_TRY(folder->Write("command.sh", AsBytes(AsScript(example.call.command)),
+                            OutputDirectory::kExecutable));
   SANESYM_TRY(folder->Write("output.txt", AsBytes(example.output)));
   const std::string report = fmt::format(
       "Tool:     {} {}\nKind:     {}\nCommand:  {}\nExpected: {}\nActual:   {}\nSeen:     {}\n\n"
@@ -164,10 +168,11 @@ Result<std::vector<Standing>> Verify(const Tools& tools, const Plan& plan,
   return standings;
 }
 
-Baseline BaselineOf(std::span<const Standing> standings) {
-  Baseline baseline;
+Baseline Updated(Baseline baseline, std::span<const Standing> standings) {
   for (const Standing& standing : standings) {
     const std::string label = Label(*standing.tool);
+    std::erase_if(baseline.failures,
+                  [&](const KnownFailure& known) { return known.tool == label; });
     for (const Finding& finding : standing.findings)
       baseline.failures.push_back({label, finding.kind});
     baseline.answers[label] = standing.right_answers();

@@ -37,13 +37,15 @@ struct Standing {
   std::vector<Kind> fixed;
   // The baseline's count, if the tool has fallen below it.
   std::optional<RightAnswers> dropped_from;
+  // The baseline lists the tool's failures but no count, as version 1 does.
+  bool lacks_count = false;
 };
 
 Result<std::vector<Standing>> Verify(const Tools& tools, const Plan& plan,
                                      const Baseline& baseline);
 
-// A baseline that covers all the findings.
-Baseline BaselineOf(std::span<const Standing> standings);
+// The baseline with these tools' lines replaced by what covers their findings.
+Baseline Updated(Baseline baseline, std::span<const Standing> standings);
 
 // Writes a folder for each example.
 Result<void> KeepExamples(std::span<const Standing> standings, const std::string& folder);

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/io/json.h"
+#include "cli/open_file.h"
 #include "core/file/mapped_file.h"
 #include "core/file/output_directory.h"
 #include "verify/findings.h"
@@ -220,7 +221,8 @@ class OrderlyExit {
   }
 };
 
-Result<ExitStatus> Report(std::span<const Standing> standings, const Options& options) {
+Result<ExitStatus> Report(std::span<const Standing> standings, const verify::Baseline& baseline,
+                          const Options& options) {
   Output out;
   if (!options.json) WriteText(standings, out);
   for (const Standing& standing : standings) {
@@ -239,6 +241,11 @@ Result<ExitStatus> Report(std::span<const Standing> standings, const Options& op
     } else if (const auto& earlier = standing.dropped_from) {
       Complain(fmt::format("{} answered {} of {} questions right, and {} of {} in the baseline",
                            name, score.all.right, score.asked, earlier->right, earlier->asked));
+    } else if (standing.lacks_count && options.new_baseline.empty()) {
+      PrintNote(options.baseline,
+                {fmt::format("it has no count of right answers for {}, so a drop goes unnoticed; "
+                             "--write-baseline adds one",
+                             name)});
     }
     has_silent_tool |= score.all.right == 0;
     has_news |= standing.dropped_from.has_value();
@@ -246,7 +253,8 @@ Result<ExitStatus> Report(std::span<const Standing> standings, const Options& op
   }
   if (options.new_baseline.empty()) return has_news || has_silent_tool ? kFailed : kDone;
   if (has_silent_tool) return Fail("{} was not written", options.new_baseline);
-  SANESYM_TRY(WriteFile(options.new_baseline, AsBytes(SpellBaseline(BaselineOf(standings)))));
+  SANESYM_TRY(
+      WriteFile(options.new_baseline, AsBytes(SpellBaseline(Updated(baseline, standings)))));
   return kDone;
 }
 
@@ -287,7 +295,7 @@ Result<ExitStatus> RunVerify(Words words) {
   const Result<std::vector<Standing>> standings = Verify(*tools, plan, *baseline);
   orderly.reset();
   SANESYM_TRY(standings);
-  return Report(*standings, options);
+  return Report(*standings, *baseline, options);
 }
 
 }  // namespace sanesym::cli

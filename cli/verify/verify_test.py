@@ -82,7 +82,7 @@ class VerifyTest(ScratchTest):
         self.assertIn("Expected: fn1_inner+0x0 for", report)
         self.assertIn("not checked for this version", report)
         self.assertEqual(report.count(" bytes: "), 2)
-        self.assertEqual(sh(f"sh {kept}/command.sh"), "\x1b[2J+0x0\n")
+        self.assertEqual(sh(f"{kept}/command.sh"), "\x1b[2J+0x0\n")
         # As on another machine, where the tool lies elsewhere.
         os.renames(liar, "elsewhere/liar")
         for setting in ("PATH=$PWD/elsewhere:$PATH", "TOOL=$PWD/elsewhere/liar"):
@@ -118,10 +118,24 @@ class VerifyTest(ScratchTest):
         program("tool", HONEST + """answers "$1" | sed 's/^odd+.*/-/'""")
         status, row = verify("--tool", tool, "--baseline", "known")
         self.assertEqual((status, row["dropped"], row["findings"]), (1, True, []))
+        Path("more").write_text(Path("known").read_text() + "tool wrong-name\n")
+        self.assertEqual(verify("--tool", tool, "--baseline", "more")[1]["fixed"], [])
         # With other questions, only a large loss shows.
         for right, status in ((before["right"], 0), (before["asked"], 1)):
             Path("other").write_text(f"tool right {2 * right} of {2 * before['asked']}\n")
             self.assertEqual(verify("--tool", tool, "--baseline", "other")[0], status)
+
+    def test_renewing_a_baseline_keeps_the_lines_of_other_tools(self):
+        tool = program("tool", HONEST + 'answers "$1"')
+        Path("known").write_text("other no-name\nother right 1 of 2\ntool wrong-name\n")
+        words = ["--images", "0", "--timeout", "600", "--tool", tool, "--baseline", "known"]
+        self.assertIn("no count of right answers for tool", sanesym("verify", *words).stderr)
+        self.assertEqual(sanesym("verify", *words, "--write-baseline", "known").returncode, 0)
+        self.assertRegex(
+            Path("known").read_text(),
+            r"\nother no-name\nother right 1 of 2\ntool right \d+ of \d+\n$",
+        )
+        self.assertEqual(sanesym("verify", *words).stderr, "")
 
     def test_a_tool_that_answers_nothing_fails_and_gets_no_baseline(self):
         tool = program("tool", "exec sed s/.*/-/")

@@ -15,8 +15,6 @@
 namespace sanesym {
 namespace {
 
-constexpr mode_t kFileMode = 0666;
-
 std::unexpected<Error> FailAt(const std::string& path, int cause) {
   return Fail("{}: {}", path, std::generic_category().message(cause));
 }
@@ -27,8 +25,9 @@ std::string TemporaryFor(const std::string& path) {
 
 // The faster way, which leaves no part of a file behind even if the process is killed. It needs
 // /proc and a file system that has files without a name.
-bool WriteThenLink(const std::string& directory, const std::string& path, Bytes contents) {
-  const Descriptor file(open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kFileMode));
+bool WriteThenLink(const std::string& directory, const std::string& path, Bytes contents,
+                   mode_t mode) {
+  const Descriptor file(open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   if (!file) return false;
   const auto link_as = [source = fmt::format("/proc/self/fd/{}", file.get())](const auto& name) {
     return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
@@ -44,9 +43,9 @@ bool WriteThenLink(const std::string& directory, const std::string& path, Bytes 
   return false;
 }
 
-Result<void> WriteThenRename(const std::string& path, Bytes contents) {
+Result<void> WriteThenRename(const std::string& path, Bytes contents, mode_t mode) {
   const std::string temporary = TemporaryFor(path);
-  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode);
+  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (file < 0) return FailAt(path, errno);
   int cause = WriteAll(file, contents) ? 0 : errno;
   if (close(file) != 0 && cause == 0) cause = errno;
@@ -65,10 +64,10 @@ Result<OutputDirectory> OutputDirectory::Open(const std::string& path) {
   return OutputDirectory(path);
 }
 
-Result<void> OutputDirectory::Write(const std::string& name, Bytes contents) const {
+Result<void> OutputDirectory::Write(const std::string& name, Bytes contents, mode_t mode) const {
   const std::string path = fmt::format("{}/{}", path_, name);
-  if (WriteThenLink(path_, path, contents)) return {};
-  return WriteThenRename(path, contents);
+  if (WriteThenLink(path_, path, contents, mode)) return {};
+  return WriteThenRename(path, contents, mode);
 }
 
 Result<void> CheckIsReplaceable(const std::string& path) {
