@@ -57,7 +57,7 @@ class FoldedTest(ScratchTest):
         self.assertEqual(self.folded("_ZN1AC1Ev"), [])
 
     def test_true_aliases_stay_quiet(self):
-        aliases = {"__libc_take": "", "take64": "", "grab": "weak,"}
+        aliases = {"__libc_take": "", "take64": "", "__old_take64": "", "grab": "weak,"}
         source = f'long take{BODY} __asm__(".symver take, old@V1");' + "".join(
             f'long {n}(long) __attribute__(({k} alias("take")));' for n, k in aliases.items()
         )

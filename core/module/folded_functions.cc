@@ -63,12 +63,14 @@ bool DiffersBy(std::string_view name, std::string_view other, std::string_view p
          other.ends_with(name.substr(at + part.size()));
 }
 
-// Such as `fopen64` or `__new_fopen` for `fopen`.
+// Such as `fopen64`, `__new_fopen` or `__new_fopen64` for `fopen`.
 bool IsVariantOf(std::string_view name, std::string_view other) {
   const std::string_view stem = StemOf(name);
   const std::string_view base = StemOf(other);
+  const std::string_view narrow = stem.substr(0, stem.size() - (stem.ends_with("64") ? 2 : 0));
   return DiffersBy(stem, base, "64", "") ||
-         (IsReserved(name) && (stem.starts_with(base) || stem.ends_with(base)));
+         (IsReserved(name) &&
+          (stem.starts_with(base) || stem.ends_with(base) || narrow.ends_with(base)));
 }
 
 // C libraries let memmove serve as memcpy.
