@@ -99,7 +99,8 @@ void LaterBatch(benchmark::State& state, uint32_t flags) {
 }
 
 void Sizes(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Arg(1)->Arg(100)->Arg(100'000)->UseRealTime()->Unit(benchmark::kMicrosecond);
+  benchmark->Arg(1)->Arg(100)->Arg(10'000)->Arg(100'000)->UseRealTime()->Unit(
+      benchmark::kMicrosecond);
 }
 
 BENCHMARK_CAPTURE(FirstBatch, names, 0)->Name("ProcessFirstNames")->Apply(Sizes);

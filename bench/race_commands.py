@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from racing import (
+    C_EXAMPLE,
     SANESYM,
     Command,
     duration,
@@ -21,7 +22,6 @@ from racing import (
     write_addresses,
 )
 
-EXAMPLE = Path(__file__).parents[1] / "bazel-bin/docs/examples/lookup_c"
 BATCH = 100_000
 # A peer that takes this many times as long as the best on a few addresses is not asked for more.
 HOPELESS = 5
@@ -73,7 +73,7 @@ def contests(
     peers = {name: command for name, command in peers.items() if can_read(command, one)}
     yield (
         "one address",
-        {"`lookup`": [*ours["`lookup`"], one], "The C example": [EXAMPLE, file, one]},
+        {"`lookup`": [*ours["`lookup`"], one], "The C example": [C_EXAMPLE, file, one]},
         {name: [*command, one] for name, command in peers.items()},
         None,
     )

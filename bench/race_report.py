@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from racing import SANESYM, Command, duration, print_header, print_race, race
+from racing import SANESYM, Command, duration, output_of, print_header, print_race, race
 
 SAMPLES = 200_000
 # Each has a copy of 8 KiB of its stack.
@@ -130,18 +130,14 @@ def record_other_kinds(folder: Path) -> dict[str, Path]:
     return recordings
 
 
-def output_of(command: Command) -> bytes:
-    return subprocess.run(command, capture_output=True, check=True).stdout
-
-
 def describe(recording: Path) -> str:
     ours: Command = [SANESYM, "report", "-i", recording]
     rows = map(json.loads, output_of([*ours, "--json"]).splitlines())
     samples = sum(row["samples"] for row in rows)
-    theirs = output_of(["perf", "script", "-i", recording, "-G", "-F", "period"]).count(b"\n")
+    theirs = output_of(["perf", "script", "-i", recording, "-G", "-F", "period"]).count("\n")
     if samples != theirs:
         raise RuntimeError(f"{recording}: sanesym counts {samples} samples, and perf {theirs}")
-    stacks = output_of([*ours, "--folded"]).count(b"\n")
+    stacks = output_of([*ours, "--folded"]).count("\n")
     return f"{samples:,} samples, {stacks:,} stacks, {recording.stat().st_size / 1e6:.0f} MB"
 
 

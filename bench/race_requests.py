@@ -4,10 +4,8 @@
 Each FILE holds its own debug data and a build ID.
 """
 
-import json
 import random
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,19 +15,17 @@ from racing import (
     Command,
     file_parser,
     function_addresses,
+    output_of,
     print_header,
     print_race,
     race,
+    sized_symbols,
     write_addresses,
 )
 
 COUNTS = (1, 10_000)
 # LLVM reads the whole symbol table for each name.
 NAME_COUNTS = (1, 1_000)
-
-
-def output_of(command: Command) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def markup(file: Path, addresses: list[int], debug_directory: Path) -> str:
@@ -50,10 +46,8 @@ def markup(file: Path, addresses: list[int], debug_directory: Path) -> str:
 
 def requests(file: Path, scratch: Path) -> Iterator[tuple[str, Command, str]]:
     """The work, the options and the standard input."""
-    table = output_of([SANESYM, "symbols", "--json", "--no-demangle", file])
-    rows = [row for row in map(json.loads, table.splitlines()) if not row["size_inferred"]]
-    names = [row["symbol"] for row in rows if row["type"] == "function"]
-    variables = [row["address"] for row in rows if row["type"] == "object"]
+    names = [row["symbol"] for row in sized_symbols(file, "function")]
+    variables = [row["address"] for row in sized_symbols(file, "object")]
     code = function_addresses(file, max(COUNTS))
     generator = random.Random(1)
     flags: Command = ["--obj", file]

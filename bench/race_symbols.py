@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from racing import (
+    C_EXAMPLE,
     SANESYM,
     Command,
     file_parser,
@@ -15,8 +16,6 @@ from racing import (
     race,
     write_addresses,
 )
-
-C_EXAMPLE = Path(__file__).parents[1] / "bazel-bin/docs/examples/lookup_c"
 
 
 def race_file(file: Path, peers: dict[str, Command], rounds: int, scratch: Path) -> None:

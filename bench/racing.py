@@ -11,8 +11,10 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 SANESYM = os.environ.get("SANESYM", str(Path(__file__).parents[1] / "bazel-bin/cli/sanesym"))
+C_EXAMPLE = Path(__file__).parents[1] / "bazel-bin/docs/examples/lookup_c"
 
 Command = Sequence[str | Path]
 
@@ -127,17 +129,20 @@ def print_race(work: str, timings: Mapping[str, Timing]) -> None:
             )
 
 
+def output_of(command: Command) -> str:
+    return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="replace")
+
+
+def sized_symbols(file: Path, kind: str) -> list[dict[str, Any]]:
+    """The rows of `sanesym symbols` of one type whose size the file states."""
+    table = output_of([SANESYM, "symbols", "--json", "--no-demangle", file])
+    rows = map(json.loads, table.splitlines())
+    return [row for row in rows if row["type"] == kind and not row["size_inferred"]]
+
+
 def function_addresses(file: Path, count: int) -> list[int]:
     """Seeded: a random byte of a random sized function, each time."""
-    table = subprocess.run(
-        [SANESYM, "symbols", "--json", "--no-demangle", file], capture_output=True, check=True
-    ).stdout
-    rows = map(json.loads, table.splitlines())
-    ranges = [
-        (int(row["address"], 16), row["size"])
-        for row in rows
-        if row["type"] == "function" and not row["size_inferred"]
-    ]
+    ranges = [(int(row["address"], 16), row["size"]) for row in sized_symbols(file, "function")]
     generator = random.Random(1)
     return [start + generator.randrange(size) for start, size in generator.choices(ranges, k=count)]
 
