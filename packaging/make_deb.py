@@ -111,10 +111,22 @@ def add_libraries(tree: Tree, options: argparse.Namespace, version: str) -> None
         tree.write(f"{lib}/{folder}/{template.name}", text.encode())
 
 
+def without_dead_links(page: Path) -> str:
+    """Some links lead to sources, which the package does not have."""
+
+    def keep_if_alive(link: re.Match[str]) -> str:
+        return link[0] if (page.parent / link[2]).exists() else link[1]
+
+    text = page.read_text(encoding="utf-8")
+    return re.sub(r"\[([^][]+)\]\(([\w./-]+)\)", keep_if_alive, text)
+
+
 def add_documents(tree: Tree, options: argparse.Namespace, version: str) -> None:
     folder = "usr/share/doc/sanesym"
     for document in options.documents:
         tree.copy(document, f"{folder}/{document}")
+    for page in tree.root.glob(f"{folder}/**/*.md"):
+        page.write_text(without_dead_links(page), encoding="utf-8")
     tree.write(f"{folder}/copyright", COPYRIGHT.encode() + options.licences.read_bytes())
     entry = CHANGELOG.format(version=version, maintainer=MAINTAINER, date=email.utils.formatdate())
     tree.compress(f"{folder}/changelog.gz", entry)

@@ -51,6 +51,11 @@ class PackageTest(ScratchTest):
             self.assertEqual(sh("./lookup a ffffff"), "?? (outside every segment and section)\n")
             self.assertEqual(sh("./lookup a.c 0 2>&1; echo $?"), "a.c: not an ELF file\n1\n")
 
+    def test_the_manual_links_only_to_what_is_there(self):
+        readme = Path("root/usr/share/doc/sanesym/README.md").read_text(encoding="utf-8")
+        self.assertIn("[Guide](docs/guide.md)", readme)
+        self.assertIn("\nApache-2.0; see also", readme)
+
     def test_cmake_finds_the_package_wherever_it_lies(self):
         self.require("cmake")
         start, _ = compile_c()["quiet"]

@@ -64,13 +64,15 @@ check::Detail DetailOf(const Audit& audit, const LogEntry& entry) {
 
 Result<bool> CheckSymbols(std::string_view path, const SymbolModule& module,
                           const CheckOptions& options) {
-  if (saved::IsIndex(module.file().bytes()))
+  const bool is_index = saved::IsIndex(module.file().bytes());
+  if (is_index)
     PrintNote(path, {"a saved index keeps no repairs, so it is only checked for damage"});
   const Result<Audit> audit = module.RunAudit();
   SANESYM_TRY(audit);
   const Result<Listing> listing = module.List(kLatest);
   if (!listing) return Fail("{}: {}", path, listing.error().message);
-  const check::Summary summary = Summarize(module.rules(), listing->count, *audit);
+  check::Summary summary = Summarize(module.rules(), listing->count, *audit);
+  summary.has_repairs = !is_index;
   check::Report report(path, options);
   report.PrintSummary(summary);
   for (const LogEntry& entry : audit->log) {

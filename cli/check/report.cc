@@ -9,8 +9,10 @@ namespace sanesym::cli::check {
 void Report::PrintSummary(const Summary& summary, const std::function<void()>& print_more) {
   const bool truncated = summary.ending && !summary.ending->empty();
   if (!style_.json) {
-    PrintLine(fmt::format("{}: {}, {} symbols, {} ranges, {} overlaps, {}", path_, summary.kind,
-                          summary.symbols, summary.ranges, summary.overlaps,
+    std::string sizes = fmt::format("{} ranges", summary.ranges);
+    if (summary.has_repairs)
+      sizes = fmt::format("{} symbols, {}, {} overlaps", summary.symbols, sizes, summary.overlaps);
+    PrintLine(fmt::format("{}: {}, {}, {}", path_, summary.kind, sizes,
                           summary.damaged ? "DAMAGED" : "no damage"));
     for (const std::string& fault : summary.damage) PrintLine("  damage: " + fault);
     if (truncated) PrintLine("  note: " + *summary.ending);

@@ -36,6 +36,8 @@ struct Summary {
   uint64_t symbols = 0;
   uint64_t ranges = 0;
   uint64_t overlaps = 0;
+  // A saved index has only ranges, so its other two counts say nothing.
+  bool has_repairs = true;
   // Only for files that grow as a program runs: how the file was cut, or empty if it is whole.
   std::optional<std::string> ending;
   bool damaged = false;

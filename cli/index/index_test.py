@@ -127,7 +127,7 @@ class NamedIndex(IndexTest):
         self.assertIn("saved index", output("lookup", "--explain", "saved", address))
         frame = sanesym("llvm-symbolizer", "--obj=saved", f"FRAME {address:#x}")
         self.assertIn("keeps no variables", frame.stderr)
-        self.assertIn("no damage", output("check", "saved"))
+        self.assertRegex(output("check", "saved"), r"^saved: [\w-]+, \d+ ranges, no damage")
         self.assertFalse(Path("cache").exists())
 
     def test_the_same_input_gives_the_same_bytes(self):

@@ -120,7 +120,7 @@ void LlvmPrinter::PrintVerboseLocation(const Frame& frame, bool is_approximate) 
 }
 
 [[gnu::flatten]] void LlvmPrinter::PrintJsonFrame(const Frame& frame, std::string_view context,
-                                 bool is_approximate) {
+                                                  bool is_approximate) {
   json_.BeginObject();
   if (is_approximate) json_.Key("Approximate").Bool(true);
   json_.Key("Column").Number(frame.column);

@@ -120,7 +120,8 @@ TEST_F(Truth, OfALargeBatchInAFile) {
   const SharedSymbolizer symbolizer = Must(SharedSymbolizer::Create(Sized<sanesym_config>()));
   const Source file = Must(symbolizer.OpenBytes(bytes.data(), bytes.size()));
   std::vector<uint64_t> addresses;
-  for (uint64_t i = functions.count; i-- > 0;) addresses.push_back(functions.ExtentOf(i).last.value);
+  for (uint64_t i = functions.count; i-- > 0;)
+    addresses.push_back(functions.ExtentOf(i).last.value);
   const Results results = Must(file.Symbolize(addresses));
   for (uint64_t i = 0; i < functions.count; ++i)
     ASSERT_EQ(View(results[functions.count - 1 - i]->name), corpus::ManyFunctions::NameOf(i));
