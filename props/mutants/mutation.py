@@ -85,11 +85,17 @@ def mutated_sources(mutants: dict[int, Mutant]) -> dict[str, str]:
 
 
 def compiles(mutant: Mutant) -> bool:
-    command = [*COMPILE, *shlex.split(os.environ.get("CXXFLAGS", ""))]
-    command += ["-fsyntax-only", "-Werror=return-type", "-xc++", "-"]
+    """False too for code that an `#if` leaves out, such as that for other hosts."""
+    command = [*COMPILE, *shlex.split(os.environ.get("CXXFLAGS", "")), "-xc++", "-"]
     source = mutated_sources({1: mutant})[mutant.path].encode()
-    done = subprocess.run(command, input=source, cwd=ROOT, capture_output=True, check=False)
-    return done.returncode == 0
+
+    def run(*flags: str) -> subprocess.CompletedProcess[bytes]:
+        words = [*command, *flags]
+        return subprocess.run(words, input=source, cwd=ROOT, capture_output=True, check=False)
+
+    if b"\n#if" in source and b"::mutants::" not in run("-E").stdout:
+        return False
+    return run("-fsyntax-only", "-Werror=return-type").returncode == 0
 
 
 def mutants_of(path: str) -> Iterator[Mutant]:
