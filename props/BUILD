@@ -218,6 +218,7 @@ cc_test(
         ":checks",
         ":properties",
         "//core/elf",
+        "//core/index:timeline",
         "//core/sanitize",
         "//corpus",
         "//corpus:choices",

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/elf/dynamic.h"
+#include "core/index/timeline.h"
 #include "core/sanitize/sanitize.h"
 #include "corpus/choices.h"
 #include "corpus/generator.h"
@@ -214,6 +215,20 @@ TEST(Scenarios, NameOnlyLibrariesWhoseNamesLieInTheFile) {
     }
   }
   EXPECT_GT(names, 0U);
+}
+
+TEST(Timeline, GivesSpansHistoriesAndPiecesExactly) {
+  const RuntimeAddress at(0x100);
+  const Timeline timeline({{at, at + 9, 10, 20}, {at + 4, at + 4, 30}, {at - 9, at + 99, 40}});
+  for (const auto& [first, last] :
+       {TimeSpan{0, 9}, {10, 19}, {20, 29}, {30, 39}, {40, kEndOfTime}}) {
+    for (const uint64_t time : {first, last}) {
+      const TimeSpan span = timeline.SteadySpan(at + 4, time);
+      EXPECT_EQ(std::pair(span.first, span.last), std::pair(first, last)) << time;
+    }
+  }
+  EXPECT_EQ(timeline.History(at + 4, 2), (std::vector<ClaimId>{2, 1}));
+  EXPECT_EQ(timeline.Snapshot(40).size(), 1U);
 }
 
 }  // namespace
