@@ -12,6 +12,7 @@ cc_library(
             "details.h",
             "inputs.h",
             "reader.h",
+            "test_sample.h",
         ],
     ),
     hdrs = [
@@ -37,7 +38,12 @@ cc_library(
 
 cc_test(
     name = "reader_test",
-    srcs = ["reader_test.cc"],
+    srcs = [
+        "query_test.cc",
+        "reader_test.cc",
+        "test_sample.h",
+        "variables_test.cc",
+    ],
     copts = ["-O0"],
     deps = [
         ":dwarf",

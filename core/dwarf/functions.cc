@@ -10,7 +10,7 @@ namespace {
 
 // Takes each fact from the first entry that has it, along abstract origins and specifications.
 void AddDeclaration(const Unit* unit, Entry& entry, Frame& frame) {
-  for (uint64_t hops = 0; hops < kMaxDwarfReferenceHops; ++hops) {
+  for (uint64_t hops = 0; hops <= kMaxDwarfReferenceHops; ++hops) {
     if (frame.name.empty()) frame.name = unit->Text(entry[Field::kName]);
     if (frame.function.empty()) frame.function = unit->Text(entry[Field::kLinkageName]);
     if (frame.declaration_line == 0) frame.declaration_line = entry[Field::kDeclLine].number;

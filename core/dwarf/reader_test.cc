@@ -4,125 +4,20 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <mutex>
 #include <random>
+#include <set>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "core/base/limits.h"
 #include "core/dwarf/intervals.h"
 #include "core/dwarf/symbol_names.h"
+#include "core/dwarf/test_sample.h"
 
 namespace sanesym::dwarf {
 namespace {
-
-using namespace std::string_literals;
-
-std::string Number(uint64_t value, size_t size) {
-  std::string bytes;
-  for (size_t i = 0; i < size; ++i) bytes += static_cast<char>(value >> (8 * i));
-  return bytes;
-}
-
-std::string WithLength(const std::string& bytes) { return Number(bytes.size(), 4) + bytes; }
-
-std::string Repeat(const std::string& bytes, size_t count) {
-  std::string all;
-  while (count-- != 0) all += bytes;
-  return all;
-}
-
-// Each is a code, a tag, whether it has children, and pairs of attribute and form.
-std::string Abbreviations() {
-  return "\x01\x11\x01\x10\x17\x11\x01\x12\x06\0\0"    // Unit: lines, low, high.
-         "\x02\x2e\x01\x03\x08\x11\x01\x12\x06\0\0"    // Function: name, low, high.
-         "\x03\x1d\x01\x31\x13\x11\x01\x12\x06\0\0"    // Inline: origin, low, high.
-         "\x04\x11\x00\x10\x17\0\0"                    // Unit: lines.
-         "\x05\x1d\x00\x55\x17\0\0"                    // Inline: ranges.
-         "\x06\x13\x01\x01\x13\0\0"                    // Structure: sibling.
-         "\x7f\x2e\x00\x03\x16\x11\x01\x12\x06\0\0"s;  // Function: indirect name, low, high.
-}
-
-constexpr uint64_t kSize = 0x100;
-constexpr uint64_t kFirst = 0x1000;
-constexpr uint64_t kSecond = kFirst + kSize;
-// The positions in a unit of its first child, and of the first child of a function named "f".
-constexpr uint64_t kChild = 28;
-constexpr uint64_t kGrandchild = kChild + 15;
-
-std::string CodeAt(uint64_t low) { return Number(low, 8) + Number(kSize, 4); }
-std::string Function(uint64_t low, const std::string& children = "") {
-  return "\x02"s + "f\0"s + CodeAt(low) + children + '\0';
-}
-std::string OpenInline(uint64_t origin) { return "\x03" + Number(origin, 4) + CodeAt(kFirst); }
-std::string SetAddress(uint64_t address) { return "\0\x09\x02"s + Number(address, 8); }
-// One row, of line 7.
-std::string Sequence(uint64_t low) {
-  return SetAddress(low) + "\x03\x06\x01\x02\x80\x02\0\x01\x01"s;
-}
-
-class Sample : public SectionSource, public Program {
- public:
-  Sample() { (*this)[Section::kAbbrev] = Abbreviations() + '\0'; }
-
-  std::string& operator[](Section section) { return sections_[static_cast<size_t>(section)]; }
-
-  std::string AddLines(const std::string& program) {
-    std::string offset = Number((*this)[Section::kLine].size(), 4);
-    const std::string header =
-        "\x01\x01\x01\xfb\x0e\x0a\0\x01\x01\x01\x01\0\0\0\x01\0a.c\0\0\0\0\0"s;
-    (*this)[Section::kLine] += WithLength("\x04\0"s + WithLength(header) + program);
-    return offset;
-  }
-  void AddRawUnit(const std::string& entries, uint64_t abbreviations = 0) {
-    (*this)[Section::kInfo] += WithLength("\x04\0"s + Number(abbreviations, 4) + '\x08' + entries);
-  }
-  void AddUnit(uint64_t low, const std::string& children) {
-    AddRawUnit('\x01' + AddLines(Sequence(low)) + CodeAt(low) + children + '\0');
-  }
-
-  [[nodiscard]] Reader MakeReader() const {
-    const Extent code{ElfAddress(kFirst), ElfAddress(0xffffff)};
-    return {*this, *this, {&code, 1}, false};
-  }
-  // The frames as "function:line", innermost first.
-  [[nodiscard]] static std::string Chain(const Reader& reader, uint64_t address) {
-    std::vector<Frame> frames;
-    reader.Lookup(ElfAddress(address), frames);
-    std::string chain;
-    for (const Frame& frame : frames) {
-      chain += std::string(frame.function) + ':' + std::to_string(frame.line) + ' ';
-    }
-    return chain;
-  }
-  [[nodiscard]] std::string Chain(uint64_t address) const { return Chain(MakeReader(), address); }
-
-  // The answer for the first unit, which must leave a sound second unit its own.
-  std::string ChainBeforeSoundUnit() {
-    AddUnit(kSecond, Function(kSecond));
-    const Reader reader = MakeReader();
-    std::string chain = Chain(reader, kFirst);
-    EXPECT_EQ(Chain(reader, kSecond), "f:7 ");
-    return chain;
-  }
-
-  std::endian order() const override { return std::endian::little; }
-  uint64_t Size(Section section) const override { return Read(section, 0).size(); }
-  Bytes Read(Section section, uint64_t /*length*/) const override {
-    return AsBytes(sections_[static_cast<size_t>(section)]);
-  }
-  void Note(const std::string& text) const override {
-    const std::lock_guard lock(mutex_);
-    notes += text;
-  }
-
-  mutable std::string notes;
-
- private:
-  std::array<std::string, kSectionCount> sections_;
-  mutable std::mutex mutex_;
-};
 
 TEST(Reader, EndsRangesBeforeTheirLastAddress) {
   Sample sample;
@@ -175,13 +70,249 @@ TEST(Reader, RefusesAnUnknownAbbreviation) {
   EXPECT_EQ(sample.notes, "damage in the entries of the unit at 0x0");
 }
 
+TEST(Reader, TakesOnlyAFewZerosAfterTheEntriesForPadding) {
+  for (const size_t zeros : {7, 8}) {
+    Sample sample;
+    sample.AddUnit(kFirst, Function(kFirst) + std::string(zeros, '\0'));
+    EXPECT_EQ(sample.ChainBeforeSoundUnit(), zeros < 8 ? "f:7 " : "");
+  }
+}
+
 TEST(Reader, LimitsNesting) {
-  for (const size_t depth : {kMaxDwarfNesting - 1, 100 * kMaxDwarfNesting}) {
+  for (const size_t depth : {kMaxDwarfNesting, kMaxDwarfNesting + 1, 100 * kMaxDwarfNesting}) {
     Sample sample;
     sample.AddUnit(kFirst,
                    Function(kFirst, Repeat(OpenInline(kChild), depth) + std::string(depth, '\0')));
     EXPECT_EQ(sample.ChainBeforeSoundUnit(),
-              depth < kMaxDwarfNesting ? "f:7 " + Repeat("f:0 ", depth) : "");
+              depth <= kMaxDwarfNesting ? "f:7 " + Repeat("f:0 ", depth) : "");
+  }
+}
+
+TEST(Reader, LimitsAttributesReferencesNamesAndPaths) {
+  for (const size_t excess : {0, 1}) {
+    Sample attributes, references, name, path;
+    for (Sample* sample : {&attributes, &references, &name}) sample->OpenWithLines();
+    Attributes many(kMaxDwarfAttributes - 3 + excess, {0x1c, 0x1e, std::string(16, 'x')});
+    many.push_back(Name("f"));
+    attributes.AddFunction(many);
+    EXPECT_EQ(attributes.Chain(kFirst), excess ? "" : "f:7 ");
+
+    Attribute link = Name("f");
+    for (size_t hops = 0; hops < kMaxDwarfReferenceHops + excess; ++hops)
+      link = Specification(references.Add(kFunctionTag, {link}));
+    references.AddFunction({link});
+    EXPECT_EQ(references.Chain(kFirst), excess ? ":7 " : "f:7 ");
+
+    name.AddFunction({Name(std::string(kMaxNameBytes + excess, 'x'))});
+    EXPECT_EQ(name.Chain(kFirst).find(':'), excess ? 0 : kMaxNameBytes);
+
+    path.Open(
+        {Lines(path.AddLines(Sequence(kFirst), std::string(kMaxSourcePathBytes + excess, 'x')))});
+    const Reader reader = path.MakeReader();
+    std::vector<Frame> frames;
+    reader.Lookup(ElfAddress(kFirst), frames);
+    EXPECT_EQ(frames.at(0).file.size(), excess ? 0 : kMaxSourcePathBytes);
+  }
+}
+
+TEST(Reader, ReadsANameInEachFormOrGivesNone) {
+  const std::vector<std::tuple<uint64_t, std::string, std::string>> rows = {
+      {0x0e, Number(2, 4), "g:7 "},
+      {0x0e, Number(4, 4), ":7 "},  // It has no end.
+      {0x27, Number(0x10203, 3), "g:7 "},
+      {0x27, Number(0x10204, 3), ":7 "},
+      {0x1d, Number(0, 4), "far:7 "},
+      {0x16, "\x16", ""},  // Indirect twice.
+      {0x2d, "", ""},      // No such form.
+  };
+  for (const auto& [form, value, chain] : rows) {
+    Sample sample, supplement;
+    supplement[Section::kStr] = "far\0"s;
+    sample.supplement = &supplement;
+    sample[Section::kStr] = "f\0g\0h"s;
+    sample[Section::kStrOffsets] = std::string(0x10203 * 4, '\0') + Number(2, 4);
+    sample.OpenWithLines();
+    sample.AddFunction({{0x03, form, value}});
+    EXPECT_EQ(sample.Chain(kFirst), chain) << form;
+  }
+}
+
+TEST(Reader, FollowsAReferenceIntoTheSupplement) {
+  Sample sample, supplement;
+  supplement.Open({});
+  sample.OpenWithLines();
+  sample.AddFunction({{0x31, 0x1c, supplement.Add(kFunctionTag, {Name("far")})}});
+  EXPECT_EQ(sample.Chain(kFirst), ":7 ");
+  sample.supplement = &supplement;
+  EXPECT_EQ(sample.Chain(kFirst), "far:7 ");
+}
+
+TEST(Reader, PassesOverHalfARangeAndASiblingThatIsNoReference) {
+  Sample sample;
+  sample.OpenWithLines();
+  sample.Add(kStructureTag, {Constant(0x01, 999)}, sample.Entry(kVariableTag, {}));
+  sample.AddFunction({Name("f")}, sample.Entry(kInlineTag, {Low(kFirst)}) +
+                                      sample.Entry(kInlineTag, {Length(kSize)}));
+  EXPECT_EQ(sample.Chain(kFirst), "f:7 ");
+}
+
+TEST(Reader, SaysWhichFieldOfAHeaderIsDamaged) {
+  using enum Section;
+  const auto in = [](const std::string& part) {
+    return "damage in the " + part + " of the unit at 0x0";
+  };
+  const std::vector<std::tuple<Section, size_t, char, std::string>> rows = {
+      {kInfo, 1, 1, "the unit at 0x0 runs past the end of .debug_info"},
+      {kInfo, 4, 6, in("header")},                 // The version.
+      {kInfo, 6, 2, ""},                           // A type unit is no damage.
+      {kInfo, 6, 6, ""},                           // Nor is a split one.
+      {kInfo, 7, 3, in("header")},                 // The size of an address.
+      {kInfo, 13, 9, in("header")},                // The root's abbreviation.
+      {kLine, 4, 6, in("list of source files")},   // The version.
+      {kLine, 14, 0, in("list of source files")},  // The range of lines.
+      {kLine, 40, 1, in("list of source files")},  // The end of the list.
+      {kLine, 60, 9, in("line table")},            // The end of the sequence.
+  };
+  for (const auto& [section, at, byte, note] : rows) {
+    Sample sample;
+    sample.OpenWithLines({Low(kFirst), Length(kSize)}, 5);
+    sample.AddFunction({Name("f")});
+    ASSERT_EQ(sample.Chain(kFirst), "f:7 ");
+    sample[section].at(at) = byte;
+    EXPECT_EQ(sample.Chain(kFirst), "") << at;
+    EXPECT_EQ(sample.notes, note) << at;
+  }
+}
+
+TEST(Reader, FindsAUnitWithDamagedRangesByItsLines) {
+  Sample sample;
+  sample[Section::kInfo] = Number(0, 4);  // Padding.
+  sample.OpenWithLines({{0x55, 0x17, Number(0, 4)}});
+  EXPECT_EQ(sample.Chain(kFirst), ":7 ");
+  EXPECT_EQ(sample.notes, "damage in the ranges of the unit at 0x4");
+}
+
+TEST(Reader, UsesOnlyArangesOfAKnownLayout) {
+  for (const auto& [version, size, segment, is_known] : {std::tuple(2, 8, 0, true),
+                                                         {2, 4, 0, true},
+                                                         {3, 8, 0, false},
+                                                         {2, 2, 0, false},
+                                                         {2, 8, 1, false}}) {
+    Sample sample;
+    // Its own range does not lead to the unit.
+    sample.OpenWithLines({Low(kSecond), Length(1)});
+    sample[Section::kAranges] =
+        WithLength(Number(version, 6) + Number(size, 1) + Number(segment, 5) +
+                   Number(kFirst, size) + Number(kSize, size));
+    EXPECT_EQ(sample.Chain(kFirst), is_known ? ":7 " : "") << version << size << segment;
+  }
+}
+
+TEST(Reader, ListsEachAddressWhereTheAnswerChanges) {
+  Sample sample;
+  sample.code.last = ElfAddress(kFirst + 99);
+  const auto code = [](const char* name, uint64_t at, uint64_t length) {
+    return Attributes{Name(name), Low(kFirst + at), Length(length)};
+  };
+  const std::string rows =
+      SetAddress(kFirst + 8) + "\x01\x02\x18\x03\x01\x01\x02\x08\x03\x01\x01\x02\x1a\0\x01\x01"s;
+  sample.Open(
+      {Lines(sample.AddLines(rows + Sequence(kFirst + 80))), Low(kFirst + 10), Length(200)});
+  // Only a second reading looks past a sibling, and finds the nested function.
+  const std::string nested = sample.Entry(kFunctionTag, code("nested", 40, 20),
+                                          sample.Entry(kInlineTag, code("b", 44, 4)));
+  Attributes host = code("host", 12, 24);
+  host.push_back({0x01, 0x13, "SIBL"});
+  sample.Add(kFunctionTag, host, sample.Entry(kInlineTag, code("a", 16, 4)) + nested);
+  std::string& info = sample[Section::kInfo];
+  info.replace(info.find("SIBL"), 4, Number(info.size() - 1, 4));
+
+  const Reader reader = sample.MakeReader();
+  std::set<uint64_t> listed;
+  EXPECT_TRUE(reader.FindBoundaries(
+      [&](std::span<uint64_t> some) { listed.insert(some.begin(), some.end()); }));
+  EXPECT_EQ(Sample::Chain(reader, kFirst + 44), "b:3 nested:0 ");
+  for (uint64_t at = kFirst; at < kSecond; ++at)
+    EXPECT_TRUE(listed.contains(at) || Sample::Chain(reader, at) == Sample::Chain(reader, at - 1))
+        << at;
+}
+
+// A split function with a variable. None of the unit's parts is the first of its section.
+void Pack(int version, bool ranges_are_split, Sample& program, Sample& package) {
+  using enum Section;
+  const std::string id = Number(77, 8);
+  const auto table = [](const std::string& list) {
+    return std::string(12, 'h') + Number(4, 4) + list;
+  };
+  const Attribute lines = Lines(program.AddLines(Sequence(kFirst)));
+  if (version == 4) {
+    program.Open({lines, {0x2131, 0x07, id}, Constant(0x2132, 3)});
+    program[kRanges] = "---" + Number(kFirst, 8) + Number(kSecond, 8) + std::string(16, '\0');
+    package.Open({{0x2131, 0x07, id}});
+    package[kLoc] = "\x03\0\x01\0\0\0\x02\0\x91\x08\0"s;
+  } else {
+    program.Open({lines, Constant(0x74, 12)}, 5, 4, id);
+    (ranges_are_split ? package : program)[kRngLists] =
+        table('\x07' + Number(kFirst, 8) + Leb(kSize) + '\0');
+    package.Open({}, 5, 5, id);
+    package[kLocLists] = table("\x05\x02\x91\x08\0"s);
+  }
+  const auto list = [&](uint64_t name, uint64_t form) {
+    return version == 4 ? Attribute{name, 0x17, Number(0, 4)} : Attribute{name, form, "\0"s};
+  };
+  package[kStr] = "-\0f\0"s;
+  package[kStrOffsets] = std::string(version == 4 ? 0 : 8, 'h') + Number(2, 4);
+  package.Add(kFunctionTag, {{0x03, 0x1a, "\0"s}, list(0x55, 0x23)},
+              package.Entry(kVariableTag, {list(0x02, 0x22)}));
+  std::string columns, offsets, sizes;
+  for (const auto& [column, section] : {std::pair(1, kInfo),
+                                        {3, kAbbrev},
+                                        {5, version == 4 ? kLoc : kLocLists},
+                                        {6, kStrOffsets},
+                                        {8, kRngLists}}) {
+    columns += Number(column, 4);
+    offsets += Number(100 * column, 4);
+    sizes += Number(package[section].size(), 4);
+    package[section].insert(0, 100 * column, '\xff');
+  }
+  // Of three slots for the ID, one is empty and one names a row that is not there.
+  package[kCuIndex] = Number(5, 4) + Number(5, 4) + Number(1, 4) + Number(3, 4) + Repeat(id, 3) +
+                      Number(0, 4) + Number(1, 4) + Number(2, 4) + columns + offsets + sizes;
+  program.package = &package;
+}
+
+TEST(Reader, FindsEachPartOfAUnitInAPackage) {
+  for (const auto& [version, ranges_are_split] : {std::pair(4, false), {5, false}, {5, true}}) {
+    Sample program, package;
+    Pack(version, ranges_are_split, program, package);
+    EXPECT_EQ(program.Chain(kFirst), "f:7 ") << version << ranges_are_split;
+    EXPECT_EQ(program.MakeReader().LocalsAt(ElfAddress(kFirst)).at(0).frame_offset, 8);
+    EXPECT_EQ(program.notes, "");
+    package[Section::kCuIndex].pop_back();
+    EXPECT_EQ(program.Chain(kFirst), ":7 ");
+    EXPECT_TRUE(program.notes.starts_with("damage in .debug_cu_index"));
+  }
+}
+
+TEST(Reader, RefusesASplitUnitThatTheSymbolsContradict) {
+  // With `is_low`, discarded code reaches over the function's start.
+  for (const auto& [is_low, name, begin, end, is_inferred, is_refused] : {
+           std::tuple(false, "g", kFirst, kSecond, false, false),
+           {false, "g", kFirst, kSecond - 1, false, true},
+           {false, "g", kFirst - 1, kSecond, false, true},
+           {false, "g", kFirst, kSecond - 1, true, false},
+           {true, "f", kFirst, kSecond - 1, false, true},
+           {true, "g", kFirst, kSecond - 1, false, false},
+           {true, "f", kFirst - 1, kSecond, false, false},
+       }) {
+    Sample program, package;
+    Pack(5, true, program, package);
+    program[Section::kLine].clear();
+    program.AddLines(Sequence(kFirst) +
+                     Repeat(SetAddress(0) + '\x02' + Leb(kSecond) + "\0\x01\x01"s, is_low));
+    program.AddSymbol(name, begin, end, is_inferred);
+    EXPECT_NE(program.Chain(kFirst), "");
+    EXPECT_EQ(program.notes.contains("of another build"), is_refused) << is_low << name << begin;
   }
 }
 
@@ -283,6 +414,15 @@ TEST(SymbolNames, AllowForClonesVariantsAndShortNames) {
   const Frame constructor{.function = "_ZN1AC2Ev", .name = "A"};
   EXPECT_TRUE(SymbolNamesFunction("_ZN1AC1Ev", constructor));
   EXPECT_FALSE(SymbolNamesFunction("_ZN1AC1Ei", constructor));
+  for (const auto& [a, b, are_variants] : {std::tuple("_ZN1AD1Ev", "_ZN1AD4Ev", true),
+                                           {"_ZN1AD0Ev", "_ZN1AD2Ev", false},
+                                           {"_ZN1AD2Ev", "_ZN1AD0Ev", false},
+                                           {"_Z2B1v", "_Z2B2v", false},
+                                           {"_Z2C1v", "_Z2C2i", false},
+                                           {"ADC1", "ADC2", false}})
+    EXPECT_EQ(AreVariants(a, b), are_variants) << a;
+  EXPECT_FALSE(SymbolNamesFunction("try3run", plain));
+  EXPECT_TRUE(SymbolNamesFunction("_ZN1AIiED1Ev", {.function = "~A<int>", .name = "~A<int>"}));
   EXPECT_EQ(WithoutCloneSuffix("_ZN4a..b17h0123456789abcdefE.llvm.7"),
             "_ZN4a..b17h0123456789abcdefE");
 }

@@ -61,7 +61,7 @@ VariableEntries::Declaration VariableEntries::Declare(Unit::Reference variable) 
   Declaration found;
   Variable& known = found.variable;
   Entry entry;
-  for (uint64_t hops = 0; hops < kMaxDwarfReferenceHops && Read(variable, entry); ++hops) {
+  for (uint64_t hops = 0; hops <= kMaxDwarfReferenceHops && Read(variable, entry); ++hops) {
     const Unit& unit = *variable.unit;
     if (known.name.empty()) known.name = unit.Text(entry[Field::kName]);
     if (known.file.empty()) known.file = unit.Path(entry[Field::kDeclFile]);
@@ -100,7 +100,7 @@ std::optional<uint64_t> VariableEntries::SizeOf(Unit::Reference type) const {
   constexpr uint64_t kMaxHops = 4 * kMaxDwarfReferenceHops;
   std::optional<uint64_t> count = 1;
   Entry entry;
-  for (uint64_t hops = 0; hops < kMaxHops && count; ++hops) {
+  for (uint64_t hops = 0; hops <= kMaxHops && count; ++hops) {
     const Abbreviation* abbreviation = Read(type, entry);
     if (abbreviation == nullptr) break;
     const auto times_count = [&](uint64_t size) { return CheckedMultiply(*count, size); };
