@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "go",
@@ -16,5 +16,16 @@ cc_library(
     deps = [
         "//core/base",
         "//core/elf",
+    ],
+)
+
+cc_test(
+    name = "table_test",
+    srcs = ["table_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":go",
+        "//core/elf:writer",
+        "//third_party:gtest",
     ],
 )
