@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 from cli.testing.line_support import COMPILERS, LINKERS, code_of, lookup, lookup_alone, write
-from cli.testing.support import ScratchTest, sh
+from cli.testing.support import ScratchTest, assemble, rows, sh
 
 FLAGS = "-O1 -fno-pic -ffunction-sections -fno-asynchronous-unwind-tables"
 
@@ -155,6 +155,18 @@ class LinkersTest(ScratchTest):
             outermost = answer.frames[-1]
             home = self.homes[outermost.function or answer.symbol]
             self.assertEqual((outermost.file, outermost.line // 10), home, answer)
+
+
+class MarkersTest(ScratchTest):
+    def test_only_the_names_of_markers_own_no_bytes_after_them(self):
+        markers = (
+            "a_end a_END a.end __a_end__ end etext edata __stop_a _end_a _pend_a _eatext _eadata"
+        )
+        others = "aend stop_a end_a pend_a eatext eadata _stopa _atext _adata _ea"
+        sizes = dict.fromkeys(markers.split(), 1) | dict.fromkeys(others.split(), 8)
+        assemble("".join(f"{name}: .skip 8\n" for name in sizes))
+        found = {row["symbol"]: row["size"] for row in rows("symbols", "a")}
+        self.assertEqual({name: found[name] for name in sizes}, sizes)
 
 
 if __name__ == "__main__":
