@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <new>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "core/base/interval_map.h"
 #include "core/base/limits.h"
 #include "core/base/name_pool.h"
+#include "core/base/parallel.h"
 #include "core/index/symbol_index.h"
 #include "core/sanitize/sanitize.h"
 
@@ -67,6 +69,28 @@ TEST(SplitVersion, RemovesOnlyVersions) {
   EXPECT_EQ(SplitVersion("type:struct { x \"a@b\" }").name, "type:struct { x \"a@b\" }");
 }
 
+TEST(SplitVersion, KnowsTheCharactersAndTheLengthOfAVersion) {
+  constexpr std::string_view kAllowed =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-+";
+  for (int code = 1; code < 256; ++code) {
+    const char c = static_cast<char>(code);
+    EXPECT_EQ(SplitVersion(std::string("f@V") + c).name == "f", kAllowed.contains(c)) << code;
+  }
+  EXPECT_EQ(SplitVersion("f@" + std::string(256, 'V')).name, "f");
+  EXPECT_NE(SplitVersion("f@" + std::string(257, 'V')).name, "f");
+}
+
+TEST(ParallelFor, StartsNoMoreWorkAfterAFailure) {
+  const ThreadLimit alone(1);
+  size_t calls = 0;
+  const auto fail = [&](size_t /*index*/) {
+    ++calls;
+    throw std::bad_alloc();
+  };
+  EXPECT_THROW(ParallelFor(10, fail), std::bad_alloc);
+  EXPECT_EQ(calls, 1U);
+}
+
 // As lld lays out a small program: all of it in one page of the file.
 constexpr Segment kShared[] = {
     {ElfAddress(0), 0x500, FileOffset(0), 0x500},
@@ -100,6 +124,24 @@ TEST(Layout, TheTailOfAReservationDoesNotVoteForALaterSegment) {
   const Mapping mappings[] = {{RuntimeAddress(0x100000), 0x2000, FileOffset(0), true},
                               {RuntimeAddress(0x102000), 0x60000, FileOffset(0x2000), true}};
   EXPECT_EQ(Layout(segments).FindBias(mappings)->value, 0x100000U);
+}
+
+TEST(Layout, FindsNoBiasFromAMappingThatNoLoaderWouldMake) {
+  // The first segment is not in the page that is mapped.
+  const auto fits = [](const Segment& second, uint64_t size = 0x1000) {
+    const Segment segments[] = {{ElfAddress(0), 0x100, FileOffset(0), 0x100}, second};
+    const Mapping mapping{RuntimeAddress(0x100000), size, FileOffset(0x2000)};
+    return Layout(segments).FindBias({&mapping, 1}).has_value();
+  };
+  // Zeros need a page of the file only if they start inside it.
+  EXPECT_FALSE(fits({ElfAddress(0x5000), 0x100, FileOffset(0x2000), 0}));
+  EXPECT_TRUE(fits({ElfAddress(0x5001), 0x100, FileOffset(0x2001), 0}));
+  EXPECT_TRUE(fits({ElfAddress(0x5fff), 1, FileOffset(0x2fff), 1}));
+  EXPECT_TRUE(fits({ElfAddress(0x5000), 1, FileOffset(0x2000), 1}));
+  EXPECT_FALSE(fits({ElfAddress(0x5000), 1, FileOffset(0x2000), 1}, /*size=*/0));
+  // What is left of a reservation reaches the image's last byte.
+  EXPECT_TRUE(fits({ElfAddress(0x2100), 0xf00, FileOffset(0x100), 0x10}));
+  EXPECT_FALSE(fits({ElfAddress(0x2100), 0xf01, FileOffset(0x100), 0x10}));
 }
 
 struct Spec {

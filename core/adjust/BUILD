@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "layout",
@@ -45,5 +45,19 @@ cc_library(
     deps = [
         "//core/base",
         "//core/elf",
+    ],
+)
+
+cc_test(
+    name = "adjust_test",
+    size = "small",
+    srcs = ["adjust_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":architecture",
+        ":overlays",
+        "//core/elf",
+        "//core/elf:writer",
+        "//third_party:gtest",
     ],
 )

@@ -10,6 +10,7 @@
 #include <functional>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -107,9 +108,9 @@ TEST(Demangle, ReadsEachLanguage) {
 
 TEST(Demangle, LeavesOtherNames) {
   using std::string_literals::operator""s;
-  for (const std::string& name :
-       {""s, "."s, "i"s, "main"s, "_Z"s, "_Znot"s, "._Znot"s, "_DYNAMIC"s, "_D3"s, "_RTLD"s,
-        "_GLOBAL__I_"s, "_GLOBAL_OFFSET_TABLE_"s, "_Z1fv\0x"s, "___Zi"s}) {
+  for (const std::string& name : {""s, "."s, "i"s, "main"s, "_Z"s, "_Znot"s, "._Znot"s, "_DYNAMIC"s,
+                                  "_D3"s, "_RTLD"s, "_GLOBAL__I_"s, "_Z1fvE"s, "_ZN1acvT_IPS0_EEv"s,
+                                  "_GLOBAL_OFFSET_TABLE_"s, "_Z1fv\0x"s, "___Zi"s}) {
     EXPECT_EQ(Full(name), name);
     EXPECT_EQ(Short(name), name);
   }
@@ -133,6 +134,8 @@ TEST(Demangle, Shortens) {
            {"_ZN1a28_$LT$impl$u20$V$LT$T$GT$$GT$1f17h0123456789abcdefE", "a::<impl V>::f"},
            {"_D1a__T1STiZ1S3putMxFiZv", "a.S.S.put"},
            {"_D1a__T1fVAyaa1_29Z1fFZv", "a.f.f"},
+           {"_D1a__T1fVAyaa1_28Z1fFZv", "a.f.f"},
+           {"_RINvC1a1fINtC1a1VhEE", "a::f"},
            {"_D1a1S10__postblitMFZv", "a.S.this(this)"},
            {"_D1a__T1fVai41Z1fFZv", "a.f.f"},
            {"_RINvC1a1fKc3e_E", "a::f"},
@@ -182,6 +185,100 @@ TEST(Demangle, SurvivesForeignParametersInLambdas) {
        {"_ZN1aUlDTsZT_EE_E", "_ZN1aUlTyTyZ1gIiiEvT0_E1bE_E", "_ZTIAT__N1aUlTyPFvvEE_E"}) {
     EXPECT_FALSE(Full(name).empty());
   }
+}
+
+std::string ByLibiberty(const std::string& name) {
+  char* const text =
+      cplus_demangle_v3(name.c_str(), DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
+  std::string copy = text == nullptr ? "not valid" : text;
+  std::free(text);
+  return copy;
+}
+
+// For a name with a lambda, which only libiberty writes in braces.
+void ExpectLibibertyOnlyIf(bool is_safe, const std::string& name) {
+  if (is_safe) {
+    EXPECT_EQ(Full(name), ByLibiberty(name)) << name;
+  } else {
+    EXPECT_FALSE(Full(name).contains("{lambda")) << name;
+  }
+}
+
+std::string Fill(std::string form, std::string_view part) {
+  return form.replace(form.find('#'), 1, part);
+}
+
+// The printer moves the types around some lambdas into their signatures, where a template parameter
+// means something else. That takes all three of such a lambda, a way to it, and a parameter.
+TEST(Demangle, KeepsFromLibibertyOnlyLambdasThatDrawInAParameter) {
+  using Forms = std::vector<std::pair<std::string, bool>>;
+  // With the third of three parameters, the printer would crash.
+  const Forms lambdas = {{"N1aUlTyTyTyPFvvEE_E", true},
+                         {"N1aUlTyTyTyPA1_iE_E", true},
+                         {"N1aUlTyTyTy1tIT_EE_E", false},
+                         {"N1aUlTyTyTyU1qiE_E", false},
+                         {"N1aUlPFvvEE_E", false}};
+  const Forms ways = {{"#", true},       {"P#", true},     {"PF#vE", true}, {"DTst#E", true},
+                      {"N1bcv#E", true}, {"PFv#E", false}, {"1tI#E", false}};
+  const Forms wrappers = {{"AT1__#", true},      {"MT1_#", true},     {"Dv_T1__#", true},
+                          {"PF#T1_E", true},     {"U1qIT1_E#", true}, {"PDOT1_EF#vE", true},
+                          {"PDwT1_EF#vE", true}, {"A1_#", false},     {"M1c#", false},
+                          {"PF#iE", false}};
+  for (const auto& [lambda, draws_in] : lambdas) {
+    for (const auto& [wrapper, has_parameter] : wrappers) {
+      for (const auto& [way, is_open] : ways) {
+        ExpectLibibertyOnlyIf(!(draws_in && is_open && has_parameter),
+                              "_Z1fIiiiEv" + Fill(wrapper, Fill(way, lambda)));
+      }
+      // The lambda may also come as an argument, of any kind of function.
+      for (const char* const function :
+           {"_Z1fIiii#Ev", "_ZNK1n1fIiii#EEv", "_ZNrV1n1fIiii#EEv", "_ZNR1n1fIiii#EEv",
+            "_ZNO1n1fIiii#EEv", "_ZZ1gvE1fIiii#Ev", "_ZZ1giEd_1fIiii#Ev"}) {
+        const std::string start = Fill(function, lambda);
+        ExpectLibibertyOnlyIf(!(draws_in && has_parameter), start + Fill(wrapper, "T2_"));
+        ExpectLibibertyOnlyIf(true, start + Fill(wrapper, "T_"));
+      }
+    }
+  }
+  for (const auto& [form, is_safe] : Forms{
+           // A function's name is wrapped around its return type, and shields it from others.
+           {"_Z1fIiiiEv1tIL_Z1gIT1_E#vEE", false},
+           {"_Z1fIiEvAT__DTL_Z1gIiE#vEE", true},
+           {"_Z1fIiEvZ1gIT_EvT_E1x#", true},
+           // A conversion's parameter may stand for an argument of any template.
+           {"_Z1fIi#EvN1bcvT_EAT__T_", false},
+           {"_Z1fIi#EvN1bcviEAT__T_", true},
+           // The parameters of another lambda are its own, unless they lie in a function.
+           {"_Z1fI#EvN1bUlTyAT__T_E_E", true},
+           {"_Z1f#N1bUlTyN1ccvT_EE_E", false},
+           {"_Z1f#N1bUlTyZ1gIiEvT_E1xE_E", false},
+           {"_Z1f#N1bUlZ1gIiEvT_E1xE_E", true},
+           {"_Z1fIJiEEv#N1bUlDTsPT_EEE_E", false},
+           {"_Z1fIJiEEv#N1bUlDTszT_EE_E", true},
+       })
+    ExpectLibibertyOnlyIf(is_safe, Fill(form, lambdas.front().first));
+  ExpectLibibertyOnlyIf(true, "_Z1fIiEvZN1aUlTyPFvvEE_clET_E1x");
+}
+
+TEST(Demangle, GoesUpToEachLimit) {
+  for (const size_t past : {0, 1}) {
+    // Five digits give the length.
+    const std::string word(demangle::kMaxMangledBytes - 8 + past, 'x');
+    const std::string longest = "_Z" + std::to_string(word.size()) + word + "v";
+    EXPECT_TRUE(Full(longest) == (past == 0 ? word + "()" : longest));
+    // Each `T_I` after a conversion may be parsed twice.
+    ExpectLibibertyOnlyIf(past == 0, "_Z1fI1tEvN1aUlvE_EN1bcviE" + Repeat("T_IiE", 8 + past));
+  }
+  for (const auto& [start, level, end] :
+       {std::tuple("_Z1f", "P", "i"), {"_Z1fITnDaLi5EEv", "P", "i"}, {"_RINvC1a1f", "R", "hE"}}) {
+    const std::string name = start + Repeat(level, demangle::kMaxNesting + 1) + end;
+    EXPECT_TRUE(Full(name) == name) << start;
+  }
+  const std::string growing = "_Z1fIiEvRT_S1_N1aUlvE_E" + DoublingType(8, 5);
+  EXPECT_TRUE(Full(growing) == ByLibiberty(growing));
+  // Only a prefix that is asked for in the middle of a name has a low limit.
+  const std::string word(30'000, 'x');
+  EXPECT_TRUE(Full("_D30000" + word + "1a6__initZ") == "initializer for " + word + ".a");
 }
 
 TEST(Demangle, NeedsLittleOfTheCallersStack) {

@@ -83,3 +83,16 @@ cc_test(
         "//third_party:gtest",
     ],
 )
+
+cc_test(
+    name = "elf_test",
+    size = "small",
+    srcs = ["elf_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":elf",
+        ":writer",
+        "//core/base",
+        "//third_party:gtest",
+    ],
+)

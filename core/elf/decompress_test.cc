@@ -20,11 +20,10 @@ std::string Sample() {
   return text;
 }
 
-std::string Zlib(const std::string& text) {
+std::string Deflate(const std::string& text, decltype(&libdeflate_zlib_compress) compress) {
   libdeflate_compressor* compressor = libdeflate_alloc_compressor(1);
   std::string out(2 * text.size(), '\0');
-  out.resize(
-      libdeflate_zlib_compress(compressor, text.data(), text.size(), out.data(), out.size()));
+  out.resize(compress(compressor, text.data(), text.size(), out.data(), out.size()));
   libdeflate_free_compressor(compressor);
   return out;
 }
@@ -60,7 +59,8 @@ Result<std::string> Decompress(uint32_t type, size_t size, const std::string& st
 TEST(CompressedSection, GivesAnyPrefixAndChecksTheWhole) {
   const std::string text = Sample();
   const std::string two_frames = Zstd(text.substr(0, 1000)) + Zstd(text.substr(1000));
-  for (const auto& [type, stream] : {std::pair(1U, Zlib(text)), std::pair(2U, two_frames)}) {
+  for (const auto& [type, stream] :
+       {std::pair(1U, Deflate(text, libdeflate_zlib_compress)), std::pair(2U, two_frames)}) {
     for (size_t length = 1; length < text.size() + 20'000; length += 19'997) {
       const std::string prefix = Decompress(type, text.size(), stream, length).value();
       EXPECT_GE(prefix.size(), std::min(length, text.size()));
@@ -91,6 +91,26 @@ TEST(DecompressXz, GrowsItsOutputUpToTheLimit) {
   EXPECT_TRUE(DecompressXz(AsBytes(Xz(std::string(4 << 20, 'x'))))
                   .error()
                   .message.contains("over the limit"));
+}
+
+TEST(DecompressFile, GivesExactlyWhatWasPacked) {
+  // The zeros make the output outgrow its first guess after all input has been read.
+  const std::string text = Sample().substr(0, 1000) + std::string(100'000, '\0');
+  for (const std::string& stream :
+       {Xz(text), Zstd(text), Deflate(text, libdeflate_gzip_compress)}) {
+    EXPECT_TRUE(AsText(DecompressFile(AsBytes(stream)).value()) == text);
+    EXPECT_TRUE(AsText(DecompressFile(AsBytes(stream + stream)).value()) == text + text);
+    EXPECT_FALSE(DecompressFile(AsBytes(stream).first(stream.size() - 1)));
+  }
+}
+
+TEST(StatedSizes, MayReachTheirLimit) {
+  for (const size_t past : {0, 1}) {
+    const size_t size = (1 << 20) + past;
+    EXPECT_EQ(Decompress(1, size + 1032, "x").error().message.contains("limit"), past == 1);
+    EXPECT_EQ(DecompressDeflate(AsBytes("x"), size + 64).error().message.contains("limit"),
+              past == 1);
+  }
 }
 
 }  // namespace

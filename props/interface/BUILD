@@ -46,6 +46,7 @@ cc_test(
     srcs = [
         "calls_test.cc",
         "sources_test.cc",
+        "stacks_test.cc",
     ],
     copts = UNOPTIMISED,
     deps = [

@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -207,6 +209,9 @@ TEST_F(Calls, TellAMissingFileFromAnUnusableOne) {
         symbolizer_.OpenKernel({sizeof(sanesym_kernel), kallsyms_.c_str(), path.c_str()}).code(),
         SANESYM_NOT_FOUND);
   }
+  const std::string missing = kallsyms_ + "-not";
+  EXPECT_EQ(symbolizer_.OpenKernel({sizeof(sanesym_kernel), missing.c_str(), map_.c_str()}).code(),
+            SANESYM_NOT_FOUND);
   EXPECT_EQ(symbolizer_.OpenBuildId({1, 2, 3}).code(), SANESYM_NOT_FOUND);
   EXPECT_EQ(symbolizer_.OpenFile("/dev/null").code(), SANESYM_UNUSABLE);
   EXPECT_EQ(symbolizer_.OpenBytes("\177ELF", 4).code(), SANESYM_UNUSABLE);
@@ -218,6 +223,78 @@ TEST_F(Calls, TellAMissingFileFromAnUnusableOne) {
   const std::string root = testing::TempDir() + "/calls";
   config.sysroot = root.c_str();
   EXPECT_EQ(SharedSymbolizer::Create(config)->OpenKernel().code(), SANESYM_NOT_FOUND);
+}
+
+TEST_F(Calls, TellAForbiddenFileFromAnUnusableOne) {
+  const auto status_of = [&](mode_t type) {
+    constexpr uid_t kNobody = 65534;
+    const std::string name = "forbidden-" + std::to_string(type);
+    if (chdir(std::filesystem::path(map_).parent_path().c_str()) != 0) return -1;
+    unlink(name.c_str());
+    if (mknod(name.c_str(), type, 0) != 0 || chmod(".", 0755) != 0 ||
+        (getuid() == 0 && setuid(kNobody) != 0))
+      return -1;
+    return static_cast<int>(v1::ReadBuildId(name).code());
+  };
+  EXPECT_EXIT(_exit(status_of(S_IFREG)), testing::ExitedWithCode(SANESYM_PERMISSION_DENIED), "");
+  EXPECT_EXIT(_exit(status_of(S_IFIFO)), testing::ExitedWithCode(SANESYM_UNUSABLE), "");
+}
+
+TEST_F(Calls, ThatFailKeepNoDescriptor) {
+  const auto count = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  const auto before = count();
+  EXPECT_FALSE(v1::ReadBuildId(map_));
+  EXPECT_EQ(count(), before);
+}
+
+TEST_F(Calls, ListEachKindOfSymbolAndItsOtherNames) {
+  OutputElf elf;
+  elf.Add({".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, kPage, {}, Buffer(64)});
+  SymbolTableWriter table(elf.format);
+  table.Add({"function", kPage, 8, STT_FUNC, STB_GLOBAL, 0, 1});
+  table.Add({"__alias", kPage, 8, STT_FUNC, STB_WEAK, 0, 1});
+  table.Add({"indirect", kPage + 8, 8, STT_GNU_IFUNC, STB_GLOBAL, 0, 1});
+  table.Add({"variable", kPage + 16, 8, STT_OBJECT, STB_GLOBAL, 0, 1});
+  table.Add({"untyped", kPage + 24, 8, STT_NOTYPE, STB_GLOBAL, 0, 1});
+  elf.AddSymtab(std::move(table));
+  const Buffer bytes = WriteElf(elf).value();
+  const Source file = *symbolizer_.OpenBytes(bytes.data(), bytes.size());
+  std::vector<sanesym_symbol_type> types;
+  for (const sanesym_symbol* symbol : *file.ListSymbols()) types.push_back(symbol->type);
+  EXPECT_EQ(types, (std::vector{SANESYM_FUNCTION, SANESYM_FUNCTION, SANESYM_INDIRECT_FUNCTION,
+                                SANESYM_VARIABLE, SANESYM_UNTYPED}));
+  const auto results = *file.Symbolize({kPage, kPage + 8}, SANESYM_ALIASES);
+  ASSERT_NE(results[0]->notes, nullptr);
+  ASSERT_EQ(results[0]->notes->aliases.count, 1U);
+  EXPECT_EQ(View(results[0]->notes->aliases.items[0]), "__alias");
+  EXPECT_EQ(results[1]->notes, nullptr);
+
+  // Each keeps its own sentences while the next is explained.
+  const auto explained = *file.Symbolize({kPage + 8, kPage + 16, 2 * kPage}, SANESYM_EXPLAIN);
+  const auto sentences = [](const sanesym_result* result) {
+    const sanesym_texts list = result->notes->explanation;
+    std::string text;
+    for (const sanesym_text sentence : std::span(list.items, list.count)) text += View(sentence);
+    return text;
+  };
+  for (const sanesym_result* result : explained) {
+    const std::string first = sentences(result);
+    EXPECT_NE(first, "");
+    EXPECT_EQ(first, sentences((*file.Symbolize({result->elf_address}, SANESYM_EXPLAIN))[0]));
+  }
+}
+
+TEST_F(Calls, FindASymbolOnlyWhereItsOwnBytesAreMapped) {
+  // One page of code, twice in a row.
+  const uint64_t offset = (*symbolizer_.OpenFile(program_)->ListSymbols())[0]->file_offset;
+  const sanesym_region region{sizeof region, 0x100000, kPage, offset, PROT_EXEC, program_.c_str()};
+  std::array regions{region, region};
+  regions[1].start += kPage;
+  const Source process = *symbolizer_.OpenMappings({sizeof(sanesym_mappings), regions.data(), 2});
+  EXPECT_EQ(process.Find({corpus::ManyFunctions::NameOf(0)})->size(), 2U);
+  EXPECT_EQ(process.Find({corpus::ManyFunctions::NameOf(kPage / functions_.stride)})->size(), 0U);
 }
 
 TEST_F(Calls, AboutAFileThatWasCutGiveNoNames) {

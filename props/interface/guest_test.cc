@@ -129,6 +129,17 @@ TEST_F(Guest, RunningOutOfMemoryIsAnErrorThatPasses) {
   }
 }
 
+TEST_F(Guest, WithoutMemoryANameStaysMangled) {
+  const std::string name = "_Z1fyyyy";
+  std::string text(name.size(), '?');
+  fails_once = false;
+  allocations_left = 0;
+  const size_t size = sanesym_demangle({name.data(), name.size()}, text.data(), text.size() + 1);
+  allocations_left = -1;
+  EXPECT_EQ(size, name.size());
+  EXPECT_EQ(text, name);
+}
+
 // Runs `work` on a stack that is painted, and gives how much of it was touched.
 size_t StackUseOf(std::function<void()> work) {
   constexpr size_t kBytes = 1 << 20;

@@ -140,6 +140,35 @@ TEST_P(Sources, AProcessFollowsWhatIsLoadedAtOneAddress) {
   EXPECT_EQ(View((*kept)[0]->name), NameOf('a'));
 }
 
+TEST_P(Sources, AnOutputOutlivesAllThatMadeIt) {
+  Put(path_, 'a');
+  Put(folder_ + "/other", 'b');
+  const std::string module = fs::canonical(path_);
+  const auto check = [&](auto ask) {
+    const uint64_t address = Load(path_);
+    const uint64_t start = reinterpret_cast<uintptr_t>(place_);
+    const uint64_t size = address - start + image_.text().size();
+    const sanesym_region region{sizeof region, start, size, 0, PROT_EXEC, module.c_str()};
+    const auto given = ask(
+        *SharedSymbolizer::Create()->OpenMappings({sizeof(sanesym_mappings), &region, 1}), address);
+    const auto live = [&] {
+      const Source process = *SharedSymbolizer::Create()->OpenProcess(0);
+      auto output = ask(process, address);
+      Load(folder_ + "/other");
+      EXPECT_EQ(Ask(process, address), NameOf('b'));
+      return output;
+    }();
+    // These take the place of whatever has been freed.
+    std::vector<std::string> litter(5000);
+    for (size_t i = 0; i < litter.size(); ++i) litter[i].assign(i % 500, '?');
+    EXPECT_EQ(View(given[0]->module), module);
+    EXPECT_EQ(View(live[0]->module), module);
+  };
+  check([](const Source& source, uint64_t address) { return *source.Symbolize({address}); });
+  check([](const Source& source, uint64_t address) { return *source.Normalize({address}); });
+  check([](const Source& source, uint64_t /*address*/) { return *source.Find({NameOf('a')}); });
+}
+
 TEST_P(Sources, TheOwnProcessIsTheChildAfterAFork) {
   Put(path_, 'a');
   Put(folder_ + "/other", 'b');
@@ -300,6 +329,7 @@ TEST(JitFiles, AreReadAgainWhenTheyGrow) {
     ASSERT_EQ(reused[0]->notes->candidates.count, 2U);
     EXPECT_EQ(View(reused[0]->notes->candidates.items[0]), "second");
     EXPECT_GT(reused[0]->notes->explanation.count, 0U);
+    EXPECT_NE((*source.Symbolize({0x1000}))[0]->notes, nullptr);
   }
 }
 
@@ -328,15 +358,16 @@ TEST(JitFiles, AreReadOnceMoreAfterTheProcessHasEnded) {
 TEST(Structs, MayBeOfAnOlderOrANewerRelease) {
   struct {
     sanesym_config known;
-    uint64_t added;
+    std::array<char, 4096 - sizeof known> added;
   } config{};
   const auto create = [&](size_t size) {
     config.known.struct_size = size;
     return SharedSymbolizer::Create(config.known).code();
   };
   EXPECT_EQ(create(0), SANESYM_INVALID_ARGUMENT);
+  EXPECT_EQ(create(sizeof(size_t)), SANESYM_OK);
   EXPECT_EQ(create(sizeof config), SANESYM_OK);
-  config.added = 1;
+  config.added.back() = 1;
   EXPECT_EQ(create(sizeof config), SANESYM_UNSUPPORTED);
   config.known.debug_dir_count = 1;
   EXPECT_EQ(create(sizeof config.known), SANESYM_INVALID_ARGUMENT);

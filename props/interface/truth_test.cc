@@ -179,6 +179,22 @@ bool HasLines(const corpus::ImageWithLines& image) {
   return std::ranges::any_of(image.probes, [](const auto& probe) { return !probe.frames.empty(); });
 }
 
+// Through both interfaces, and with no sysroot.
+void ExpectLinesFromDebugDirectory(const std::string& program, const std::string& directory,
+                                   std::span<const corpus::LineProbe> probes) {
+  const char* const path = directory.c_str();
+  const SharedSymbolizer symbolizer = Must(SharedSymbolizer::Create(
+      {.struct_size = sizeof(sanesym_config), .debug_dirs = &path, .debug_dir_count = 1}));
+  const Source file = Must(symbolizer.OpenFile(program));
+  ExpectFrames(Must(file.Symbolize(AddressesOf(probes), SANESYM_LINES)), probes);
+  const sanesym_options options{.debug_dirs = &path, .debug_dir_count = 1};
+  sanesym_image* const image = sanesym_open(program.c_str(), &options, nullptr);
+  ASSERT_NE(image, nullptr);
+  for (const corpus::LineProbe& probe : probes)
+    EXPECT_EQ(sanesym_frames(image, probe.address.value, nullptr, 0), probe.frames.size());
+  sanesym_close(image);
+}
+
 TEST_F(Truth, OfLinesAlsoOnAMachineThatHasOnlyTheDebugFile) {
   ForSeeds(100, [&](Bytes stream, const SharedSymbolizer& symbolizer) {
     const corpus::ImageWithLines image = corpus::GenerateImageWithLines(stream).value();
@@ -212,6 +228,7 @@ TEST_F(Truth, OfLinesAlsoOnAMachineThatHasOnlyTheDebugFile) {
         ASSERT_EQ(v1::BuildId(place->build_id, place->build_id + place->build_id_size), id);
       }
     }
+    ExpectLinesFromDebugDirectory(root_ + "/image", root_ + "/usr/lib/debug", image.probes);
     std::filesystem::remove(root_ + "/image");
     const Source elsewhere = Must(symbolizer.OpenBuildId(id));
     EXPECT_EQ(Must(elsewhere.GetBuildId()), id);
