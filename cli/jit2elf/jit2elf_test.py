@@ -55,6 +55,28 @@ class Jit2ElfTest(ScratchTest):
         self.assertEqual(len(set(ids[0])), 2)
         self.assertEqual(symbols_of(self.FILE)["f"][1], 8)
 
+    def test_the_last_load_of_an_index_gets_the_file(self):
+        dump = Dump()
+        for number in range(40):
+            dump.loads = 0
+            dump.load(f"f{number}", 0x1000, 8)
+        self.convert(dump)
+        self.assertEqual(rows("symbols", self.FILE)[0]["symbol"], "f39")
+
+    def test_dwarf_names_the_function_and_files_that_return(self):
+        files = ["/a.js", "/a.jsx", "/b.js", "/a.js", "/b.js"]
+        lines = [(at, 1, file.encode()) for at, file in enumerate(files)]
+        self.convert(Dump().load("f", 0x1000, 8, 1, lines))
+        start = symbols_of(self.FILE)["f"][0]
+        found = rows("lookup", self.FILE, *range(start, start + len(files)))
+        self.assertEqual([row["frames"][0]["file"] for row in found], files)
+        self.assertRegex(sh(f"readelf -wi {self.FILE}"), r"subprogram.\n.*DW_AT_name +: f\n")
+
+    def test_mips_has_64_bits_only_if_an_address_needs_them(self):
+        for size, kind in ((8, "ELF32"), (9, "ELF64")):
+            self.convert(Dump(machine=8).load("f", 2**32 - 8, size))
+            self.assertIn(kind, sh(f"readelf -h {self.FILE}"))
+
     def test_a_link_in_the_way_is_replaced_not_followed(self):
         os.mkdir("out")
         Path("precious").write_text("kept")

@@ -1,6 +1,7 @@
 """Members of zip and ar archives as FILE, and files of other formats."""
 
 import gzip
+import struct
 import unittest
 import warnings
 import zipfile
@@ -86,6 +87,8 @@ class ArchivesTest(ScratchTest):
         self.assert_refused("twice.a(a.o)", "several members")
         self.assert_refused("thin.a(a.o)", "thin archive")
         self.assert_refused(f"cut.a({objects['lengthy']})", "")
+        Path("loop.a").write_text("!<arch>\n" + "a.o/".ljust(48) + "-60".ljust(10) + "`\n")
+        self.assert_refused("loop.a(b.o)", "no such member")
         self.assert_refused("lib.a", "ARCHIVE(MEMBER)")
 
     def test_a_real_file_wins_over_a_member(self):
@@ -119,6 +122,32 @@ class ArchivesTest(ScratchTest):
             "flipped.zip!/l.so": "damaged",
         }.items():
             self.assert_refused(file, reason)
+
+    def test_a_stored_member_must_lie_in_the_archive_as_its_entry_says(self):
+        library("one")
+        pack("a.zip", {"l.so": "one.so"})
+        data = Path("a.zip").read_bytes()
+        entry = data.rindex(b"PK\1\2")
+        # The packed size, the plain size or both, in the member's header and in the directory.
+        for fields in ([18], [22], [18, 22]):
+            damaged = bytearray(data)
+            for at in fields + [entry + 2 + field for field in fields]:
+                damaged[at + 2] += 1
+            Path("damaged.zip").write_bytes(damaged)
+            self.assert_refused("damaged.zip!/l.so", "header in the zip archive is damaged")
+        # Its one entry would reach past the end of the file.
+        closing = b"PK\5\6" + struct.pack("<4H2IH", 0, 0, 1, 1, 0, 0, 0)
+        Path("short.zip").write_bytes(closing)
+        self.assert_refused("short.zip!/l.so", "damaged")
+
+    def test_archives_nest_twice_and_names_may_hold_brackets(self):
+        compile_c("-c", "int one(void) { return 1; }", out="a.o")
+        sh("ar rc lib.a a.o")
+        pack("1.zip", {"lib.a": "lib.a", "a(1).o": "a.o", "a)": "a.o"})
+        pack("2.zip", {"1.zip": "1.zip"})
+        for file in ("1.zip!/lib.a(a.o)", "1.zip!/a(1).o", "1.zip!/a)", "2.zip!/1.zip!/a)"):
+            self.assertEqual(lookup(file, 0)["symbol"], "one", file)
+        self.assert_refused("2.zip!/1.zip!/lib.a(a.o)", "No such file")
 
     def test_a_boot_image_is_named_as_one(self):
         x86 = b"MZ".ljust(0x202, b"\0") + b"HdrS".ljust(4096, b"\0")

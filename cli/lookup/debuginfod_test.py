@@ -3,6 +3,7 @@
 import http.server
 import os
 import pty
+import re
 import socket
 import subprocess
 import threading
@@ -12,7 +13,7 @@ from unittest import mock
 
 from cli.testing.recordings import Stream, build_id_of
 from cli.testing.report_support import ReportTest
-from cli.testing.support import PROGRAM, SANESYM, compile_c, lookup, sanesym, sh
+from cli.testing.support import PROGRAM, SANESYM, ScratchTest, compile_c, lookup, sanesym, sh
 
 
 class DebuginfodTest(ReportTest):
@@ -152,6 +153,69 @@ class DebuginfodTest(ReportTest):
         self.serve(b"")
         os.environ["PATH"] = str(Path.cwd())
         self.assert_fails_with("cannot run debuginfod-find")
+
+
+class ClientTest(ScratchTest):
+    """A script stands in for debuginfod-find, so no server is asked."""
+
+    def setUp(self):
+        super().setUp()
+        compile_c("-g", out="whole")
+        sh("strip whole -o bare")
+        variables = {"PATH": f"{Path.cwd()}:{os.environ['PATH']}", "DEBUGINFOD_URLS": "unused"}
+        self.enterContext(mock.patch.dict(os.environ, variables, DEBUGINFOD_CACHE_PATH="cache"))
+
+    def install(self, script):
+        Path("debuginfod-find").write_text(f"#!/bin/sh\n{script}\n")
+        Path("debuginfod-find").chmod(0o755)
+
+    def test_the_client_gets_our_limits_and_no_input(self):
+        self.install("echo $DEBUGINFOD_TIMEOUT $DEBUGINFOD_MAXTIME $(cat) > seen; echo whole")
+        # 0 turns a limit off.
+        for variables, seen in (({}, "30 600"), ({"DEBUGINFOD_MAXTIME": "0"}, "30 0")):
+            os.environ.update(variables)
+            self.assertIn("quiet", sanesym("symbols", "--debuginfod", "bare", stdin=b"ours").stdout)
+            self.assertEqual(Path("seen").read_text().strip(), seen)
+
+    def test_progress_is_shown_unless_it_only_counts_rounds_and_is_erased(self):
+        for message, expected in (
+            ("Progress 1000000 / 3000000", [": 1.0 MB of 3.0"]),
+            ("Progress 1 / 3000000", [": 0.0 MB of 3.0"]),
+            ("Progress 10000 / 0", [": 0.0 MB"]),
+            ("Progress 9999 / 0", []),
+            ("Progress ? / 3000000", []),
+            ("Header 1000000 / 3000000", []),
+        ):
+            self.install(f"echo '{message}' >&2; echo whole")
+            screen, terminal = pty.openpty()
+            command = [SANESYM, "symbols", "--debuginfod", "bare"]
+            subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+            os.write(terminal, b"END")
+            shown = ""
+            while not shown.endswith("END"):
+                shown += os.read(screen, 1 << 16).decode()
+            self.assertEqual(re.findall(r"debuginfo(: [\w. ]+)", shown), expected, message)
+            self.assertRegex(shown, r"\r(\x1b\[K)?END$")
+
+    def test_a_client_is_gone_before_the_next_starts(self):
+        compile_c("-s", PROGRAM + "int more;", out="other")
+        self.install(
+            "for id in $(cat ids); do test -e /proc/$id && touch left; done; echo $$ >> ids"
+        )
+        sanesym("llvm-symbolizer", "--debuginfod", stdin=b"bare 0x1130\nother 0x1130\n")
+        self.assertEqual((len(Path("ids").read_text().split()), Path("left").exists()), (2, False))
+
+    def test_a_client_that_ignores_its_limit_is_stopped(self):
+        self.install("exec sleep 600")
+        os.environ["DEBUGINFOD_TIMEOUT"] = "1"
+        self.assertIn("took too long", sanesym("symbols", "--debuginfod", "bare").stderr)
+
+    def test_after_a_time_limit_no_server_is_asked(self):
+        compile_c("-s", PROGRAM + "int more;", out="other")
+        for reason, calls in (("Timer expired", 1), ("Connection refused", 2)):
+            self.install(f"echo $2 >> {calls}; echo 'Server query failed: {reason}' >&2")
+            sanesym("llvm-symbolizer", "--debuginfod", stdin=b"bare 0x1130\nother 0x1130\n")
+            self.assertEqual(len(Path(str(calls)).read_text().split()), calls)
 
 
 ROOT = Path.cwd()

@@ -78,14 +78,17 @@ int main(void) {
 EXECUTOR = r"""
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 int main(int argc, char **argv) {
   char path[64], line[64];
+  prctl(PR_SET_PTRACER, getppid());
   void *code = mmap((void *)0x10000000, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   sprintf(path, "/tmp/perf-%d.map", getpid());
   if (argc > 1) puts("again");
   for (fflush(stdout); fgets(line, sizeof line, stdin); fflush(stdout)) {
     if (*line == 'e') execl("./a", "./a", "again", NULL);
+    if (*line == 'd') { printf("%d\n", prctl(PR_SET_DUMPABLE, line[2] == '1')); continue; }
     FILE *map = fopen(path, *line == 'a' ? "a" : "w");
     fprintf(map, "%p 10 %s", code, line + 2);
     fclose(map);
@@ -120,9 +123,35 @@ class ConversationTest(ScratchTest):
         self.assertIn("before an exec", json.loads(ask(address))["reason"])
         tell("a appended")
         self.assertEqual(json.loads(ask(address))["symbol"], "appended")
+        longer = "longer than all that the earlier program wrote"
+        tell(f"w {longer}")
+        self.assertEqual(json.loads(ask(address))["symbol"], longer)
         tell("exec")
         tell("w rewritten")
         self.assertEqual(json.loads(ask(address))["symbol"], "rewritten")
+
+    def test_an_exec_is_noticed_where_addresses_are_not_random(self):
+        self.require_success("setarch -R true", "addresses are always random")
+        compile_c("", EXECUTOR)
+        program, tell = self.talk("setarch", "-R", "./a", "again")
+        self.assertEqual(program.stdout.readline(), "again\n")
+        address = tell("w first").strip()
+        _, ask = self.talk(SANESYM, "lookup", "--json", "--pid", str(program.pid))
+        self.assertEqual(json.loads(ask(address))["symbol"], "first")
+        tell("exec")
+        self.assertIn("before an exec", json.loads(ask(address))["reason"])
+
+    def test_a_process_that_hides_its_mappings_has_no_names_until_it_shows_them(self):
+        # With its capabilities, root would see them all the same.
+        plain = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
+        self.require_success(" ".join([*plain, "true"]), "root cannot drop its capabilities")
+        main = hex(compile_c("-no-pie", EXECUTOR)["main"][0])
+        program, tell = self.talk(*plain, "./a")
+        tell("d 1")
+        _, ask = self.talk(*plain, SANESYM, "lookup", "--json", "--pid", str(program.pid))
+        for is_shown in (1, 0, 0, 1):
+            self.assertEqual(tell(f"d {is_shown}"), "0\n")
+            self.assertEqual(json.loads(ask(main))["symbol"], "main" if is_shown else None)
 
     def test_plug_ins_come_and_go_and_the_program_is_rebuilt(self):
         for name in ("first", "second", "third"):
@@ -249,6 +278,8 @@ class ProcessTest(ScratchTest):
         row = self.ask("work")
         self.assertEqual((row["symbol"], row["dso"]), ("work", "/tmp/a"))
         self.assertEqual(row["frames"][0]["line"], 13)
+        tried = "\n".join(self.ask("work", 0, "--explain")["explanation"])
+        self.assertIn("tried /usr/lib/debug/.build-id/", tried)
         self.check_jit()
 
     def test_wrong_calls(self):

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,8 +19,11 @@
 #include <vector>
 
 #include "core/file/descriptor.h"
+#include "core/file/file_finder.h"
+#include "core/file/identity.h"
 #include "core/file/mapped_file.h"
 #include "core/file/output_directory.h"
+#include "core/file/spawn.h"
 
 namespace sanesym {
 namespace {
@@ -100,6 +105,14 @@ TEST_F(Files, ThatWereCutReadAsZerosAndStayChanged) {
   EXPECT_FALSE(later.HasChanged(kBeforeReading));
 }
 
+TEST_F(Files, ThatWereCutAreChangedThoughTheyEndInZeros) {
+  std::ofstream(path_).close();
+  fs::resize_file(path_, kMappedBytes);
+  const MappedFile file = MappedFile::Open(path_).value();
+  fs::resize_file(path_, kMappedBytes / 4);
+  EXPECT_TRUE(file.HasChanged(kAfterReading));
+}
+
 TEST_F(Files, LeaveADescriptorAloneThatTheHostHasReused) {
   const int number = Descriptor(open("/dev/null", O_RDONLY)).get();
   {
@@ -154,7 +167,7 @@ TEST_F(Files, PassOtherBusErrorsOnToTheHost) {
     sigaction(SIGBUS, &action, nullptr);
     const MappedFile file = MapNew();
     if (is_fault) FaultInOwnMapping();
-    raise(SIGBUS);
+    kill(getpid(), SIGBUS);
     _exit(1);
   };
   struct sigaction action{};
@@ -192,6 +205,116 @@ TEST_F(Files, AreWrittenWholeOrNotAtAll) {
   const OutputDirectory gone = OutputDirectory::Open(folder_ + "/folder").value();
   fs::remove(folder_ + "/folder");
   EXPECT_EQ(ErrorOf(gone.Write("a", text)), folder_ + "/folder/a: No such file or directory");
+}
+
+TEST(Inodes, AreComparedByWhatBothSidesKnow) {
+  using enum InodeMatch;
+  const uint64_t disk = makedev(8, 1), other_disk = makedev(8, 2), overlay = makedev(0, 40);
+  constexpr uint64_t kHighBit = uint64_t{1} << 40;
+  const std::tuple<Inode, Inode, InodeMatch> cases[] = {{{disk, 5, 1}, {disk, 5}, kSame},
+                                                        {{disk, 5}, {disk, 5, 1}, kSame},
+                                                        {{disk, 5, 1}, {disk, 5, 2}, kOther},
+                                                        {{disk, 5}, {other_disk, 5, 1}, kUnsure},
+                                                        {{disk, 5, 1}, {other_disk, 5, 1}, kSame},
+                                                        {{disk, 5}, {disk, kHighBit + 5}, kOther},
+                                                        {{disk, 5}, {overlay, kHighBit + 5}, kSame},
+                                                        {{disk, 5}, {overlay, 6}, kOther}};
+  for (const auto& each : cases) {
+    const auto& [mapped, found, match] = each;
+    EXPECT_EQ(CompareInodes(mapped, found), match) << &each - cases;
+  }
+}
+
+using Paths = std::vector<std::string>;
+
+Paths Spell(const FileFinder& finder, const std::vector<SearchPath>& paths) {
+  Paths spelled;
+  spelled.reserve(paths.size());
+  for (const SearchPath& path : paths) {
+    spelled.push_back(finder.Spell(path));
+  }
+  return spelled;
+}
+
+FileSearch SearchEverywhere() {
+  return {.sysroot = "/ROOT",
+          .debug_dirs = {"/DIR"},
+          .debuginfod_cache = "/CACHE",
+          .build_id_cache = "/PERF",
+          .debuginfod = true};
+}
+
+// In the order of docs/rules.md.
+TEST(Search, ForAProgramByItsBuildId) {
+  const FileFinder finder(SearchEverywhere());
+  Paths paths = Spell(finder, finder.ProgramsByBuildId(std::vector<uint8_t>{0xab, 0xcd}, "a"));
+  std::erase_if(paths, [](const std::string& padded) { return padded.contains("cd00"); });
+  // Saved indexes follow, where the environment has a cache for them.
+  paths.resize(12);
+  EXPECT_EQ(paths,
+            (Paths{"/PERF/.build-id/ab/cd/elf", "/DIR/.build-id/ab/cd",
+                   "/DIR/.build-id/ab/cd.debug", "/ROOT/usr/lib/debug/.build-id/ab/cd",
+                   "/ROOT/usr/lib/debug/.build-id/ab/cd.debug", "/ROOT/usr/lib/.build-id/ab/cd",
+                   "/CACHE/abcd/executable", "/CACHE/abcd/debuginfo", "/PERF/.build-id/ab/cd/debug",
+                   "/DIR/a", "/DIR/a.debug", "debuginfod:abcd/executable"}));
+}
+
+TEST(Search, TakesABuildIdWithAndWithoutPaddingIfItCanNameAFile) {
+  const FileFinder finder(SearchEverywhere());
+  std::vector<uint8_t> id(16, 0xab);
+  const Paths bare = Spell(finder, finder.InPerfsCache(id, "elf"));
+  id.resize(20);
+  EXPECT_EQ(bare.size(), 2U);
+  EXPECT_TRUE(std::ranges::is_permutation(bare, Spell(finder, finder.InPerfsCache(id, "elf"))));
+  for (const size_t size : {0, 127, 128})
+    EXPECT_EQ(finder.ByBuildId(std::vector<uint8_t>(size)).empty(), size != 127) << size;
+}
+
+TEST(Search, ForAFileThatAnotherNames) {
+  struct Case {
+    std::string named;
+    bool is_referrer_inside;
+    Paths paths;
+  };
+  const Case cases[] = {
+      {"/a/b", false, {"/ROOT/a/b", "/bin/b", "/DIR/b"}},
+      {"a/b", true, {"/ROOT/bin/a/b", "/ROOT/bin/b", "/DIR/b"}},
+      // Such a path could lead anywhere on this machine.
+      {"../b", false, {"/bin/b", "/DIR/b"}},
+      {"/usr/lib/debug/a/b", false, {"/ROOT/usr/lib/debug/a/b", "/bin/b", "/DIR/a/b", "/DIR/b"}},
+      {"/usr/lib/debugs/b", false, {"/ROOT/usr/lib/debugs/b", "/bin/b", "/DIR/b"}},
+      {"/usr/lib/other/a/b", false, {"/ROOT/usr/lib/other/a/b", "/bin/b", "/DIR/b"}},
+      {"/usr/lib/debug/../b", false, {"/ROOT/usr/lib/debug/../b", "/bin/b", "/DIR/b"}},
+      {std::string(PATH_MAX, 'a'), false, {}}};
+  const FileFinder finder(SearchEverywhere());
+  for (const auto& [named, is_referrer_inside, paths] : cases)
+    EXPECT_EQ(Spell(finder, finder.ByName(named, {"/bin/c", is_referrer_inside})), paths);
+  const FileFinder plain({});
+  EXPECT_EQ(Spell(plain, plain.ByName("../b", {"/bin/c"})), (Paths{"/bin/../b", "/bin/b"}));
+}
+
+TEST(Search, CopiesTheFilesThatItCannotWatch) {
+  FileWatch watch;
+  const FileFinder finder({}, &watch);
+  const auto any = [](const OpenedElf& /*file*/) { return Result<void>(); };
+  std::vector<Attempt> attempts;
+  for (int count = 1; count <= 9; ++count) {
+    const auto file = finder.OpenFirst(std::array{SearchPath{"/proc/self/exe"}}, any, attempts);
+    EXPECT_EQ(file.value().mapping.is_copy(), count == 9);
+  }
+}
+
+TEST(Spawn, TakesAnyDescriptorAndNamesItsFailure) {
+  EXPECT_EQ(ErrorOf(Spawn({"/dev/null/none", {"none"}})), "Not a directory");
+  const Pipe pipe = Pipe::Open().value();
+  ASSERT_EQ(dup2(pipe.reading.get(), STDIN_FILENO), STDIN_FILENO);
+  const pid_t child = Spawn({.program = "sh",
+                             .words = {"sh", "-c", "test /proc/self/fd/0 -ef /proc/self/fd/1"},
+                             .streams = {ChildProcess::kInherited, 0, ChildProcess::kInherited}})
+                          .value();
+  int status = -1;
+  EXPECT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//core:inside"])
 
@@ -38,5 +38,17 @@ cc_library(
         "//core/base",
         "//core/index",
         "//core/sanitize",
+    ],
+)
+
+cc_test(
+    name = "kernel_module_test",
+    size = "small",
+    srcs = ["kernel_module_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":kernel_module",
+        "//core/elf:writer",
+        "//third_party:gtest",
     ],
 )

@@ -72,12 +72,22 @@ cc_library(
 cc_test(
     name = "space_test",
     size = "small",
-    srcs = ["space_test.cc"],
+    srcs = [
+        "kernel_lists.h",
+        "kernel_test.cc",
+        "mapping_query.h",
+        "mappings_test.cc",
+        "space_test.cc",
+    ],
     copts = ["-O0"],
     linkopts = ["-Wl,--build-id=md5"],
     deps = [
         ":space",
         "//core/elf",
+        "//core/elf:writer",
+        "//core/jit:format",
+        "//core/kernel:kallsyms",
+        "//core/saved:format",
         "//props:symbolized_image",
         "//third_party:gtest",
     ],

@@ -1,5 +1,8 @@
 // What recordings need, and the command cannot show: identities, perf's cache, and threads.
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,15 +10,35 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdarg>
 #include <fstream>
+#include <functional>
 #include <thread>
 
 #include "core/base/text.h"
 #include "core/elf/identity.h"
+#include "core/file/descriptor.h"
 #include "core/space/kernel.h"
 #include "core/space/live_process.h"
 #include "core/space/mapped_modules.h"
+#include "core/space/mapping_query.h"
 #include "props/symbolized_image.h"
+
+namespace {
+bool acts_as_old_kernel = false;
+}  // namespace
+
+// Before Linux 6.11, /proc/PID/maps takes no PROCMAP_QUERY. Nor does it under an emulator.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name,modernize-avoid-variadic-functions)
+extern "C" int ioctl(int descriptor, unsigned long request, ...) noexcept {
+  va_list rest;
+  va_start(rest, request);
+  void* const argument = va_arg(rest, void*);
+  va_end(rest);
+  const long result = acts_as_old_kernel ? -1 : syscall(SYS_ioctl, descriptor, request, argument);
+  if (acts_as_old_kernel || (result < 0 && errno == ENOSYS)) errno = ENOTTY;
+  return static_cast<int>(result);
+}
 
 namespace sanesym {
 namespace {
@@ -106,8 +129,10 @@ TEST_F(Files, AreFoundInTheSysrootAndInPerfsCache) {
 TEST_F(Files, TheVdsoNeedsItsBuildId) {
   EXPECT_EQ(modules.OfFile({"[vdso]"}).Get(), nullptr);
   EXPECT_EQ(modules.OfFile({"[vdso]", id}).Get(), nullptr);
+  EXPECT_EQ(OwnVdso().empty(), getauxval(AT_SYSINFO_EHDR) == 0);
   const Result<ElfFile> own = ElfFile::Parse(OwnVdso());
   if (!own || IdOf(*own).empty()) GTEST_SKIP() << "there is no vDSO with a build ID";
+  EXPECT_TRUE(RefusalOf({"[vdso]", id}).contains("build ID differs"));
   EXPECT_NE(modules.OfFile({"[vdso]", IdOf(*own)}).Get(), nullptr);
 }
 
@@ -160,6 +185,93 @@ TEST_F(Files, ASavedKallsymsServesOnlyWhatItKnows) {
   EXPECT_EQ(name_at(0xc2000000, 0xc2000104), "schedule");
   EXPECT_EQ(name_at(0xc2000000, 0xd0000004), "");
   EXPECT_EQ(name_at(std::nullopt, 0xc1000104), "");
+}
+
+// Three pages below all other mappings, so that the start of the list stays as it is.
+class OwnMappings : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_EQ(mmap(low, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), low);
+    Write(path, std::string(3 * page, 'x'));
+  }
+  void TearDown() override {
+    munmap(low, 3 * page);
+    acts_as_old_kernel = false;
+  }
+
+  void Map(int rights, size_t pages = 1, size_t first_page = 0) const {
+    const Descriptor file(open(path.c_str(), O_RDONLY));
+    const auto offset = static_cast<off_t>(first_page * page);
+    ASSERT_EQ(mmap(low, pages * page, rights, MAP_PRIVATE | MAP_FIXED, file.get(), offset), low);
+  }
+
+  static constexpr RuntimeAddress kLow{0x100000};
+  char* low = reinterpret_cast<char*>(kLow.value);  // NOLINT(performance-no-int-to-ptr)
+  size_t page = getpagesize();
+  std::string path = testing::TempDir() + "/mapped";
+  ProcessFolder folder{static_cast<uint32_t>(getpid())};
+};
+
+TEST_F(OwnMappings, AreConfirmedUntilAnythingAboutThemChanges) {
+  const std::function<void()> changes[] = {
+      [&] { munmap(low, page); },
+      [&] { Map(PROT_READ, 2); },
+      [&] { Map(PROT_READ, 1, 1); },
+      [&] { Map(PROT_NONE); },
+      [&] { Map(PROT_READ | PROT_WRITE); },
+      [&] { Map(PROT_READ | PROT_EXEC); },
+      [&] { rename(path.c_str(), (path + "2").c_str()); },
+      [&] { rename(path.c_str(), (testing::TempDir() + "/mopped").c_str()); },
+      [&] {
+        unlink(path.c_str());
+        Write(path, "another");
+        Map(PROT_READ);
+      }};
+  for (const bool is_old : {false, true}) {
+    acts_as_old_kernel = is_old;
+    for (const auto& change : changes) {
+      munmap(low + page, page);
+      Write(path, "file");
+      Map(PROT_READ);
+      const MappedFile maps = folder.ReadMaps().value();
+      const std::vector<MapsLine> lines = ParseProcessMaps(AsText(maps.bytes())).value();
+      const auto holds = [&] {
+        return StillHasMappings(folder, AsText(maps.bytes()), lines, std::array<size_t, 1>{0});
+      };
+      EXPECT_TRUE(holds()) << is_old;
+      change();
+      EXPECT_FALSE(holds()) << is_old << ", change " << &change - changes;
+    }
+  }
+}
+
+TEST_F(OwnMappings, AreCheckedForEachAddressOfABatch) {
+  Map(PROT_READ);
+  ModuleCache cache;
+  const auto process = OpenLiveProcess(getpid(), cache).value();
+  munmap(low + page, page);
+  const auto snapshot = process->SnapshotFor(std::array{kLow, kLow + page}, Depth::kSymbols);
+  EXPECT_EQ(snapshot->Locate(kLow + page).miss, Miss::kUnmapped);
+  EXPECT_TRUE(folder.ReadMemory({kLow + page, 16}).bytes().empty());
+}
+
+TEST_F(OwnMappings, OfAFileThatIsNoElfFollowThePerfMap) {
+  Map(PROT_READ | PROT_EXEC);
+  ModuleCache cache;
+  const auto process = OpenLiveProcess(getpid(), cache).value();
+  for (const std::string name : {"first", "and second"}) {
+    Write(folder.PerfMapPath(), fmt::format("{:x} 10 {}\n", kLow.value, name));
+    EXPECT_EQ(props::AskOne(*process, kLow).name, name);
+  }
+  // A handle stays valid when its file is read anew.
+  const ModuleHandle* const earlier = process->Locate(kLow).module;
+  Write(folder.PerfMapPath(), "0 1 third\n");
+  process->Refresh(std::array{kLow});
+  EXPECT_EQ(props::AskOne(*earlier, ElfAddress(kLow.value)).name, "and second");
+  unlink(folder.PerfMapPath().c_str());
+  const auto without_map = OpenLiveProcess(getpid(), cache).value();
+  for (const ModuleAddress& place : without_map->SnapshotFor({}, Depth::kSymbols)->OpenAll())
+    EXPECT_FALSE(place.WhyNot()) << place.module->name();
 }
 
 TEST(LiveProcess, AnswersManyThreadsAtOnce) {
