@@ -1,10 +1,12 @@
 #include "props/saved_properties.h"
 
 #include <algorithm>
+#include <ranges>
 #include <string>
 #include <tuple>
 #include <utility>
 
+#include "core/base/text.h"
 #include "core/elf/identity.h"
 #include "core/module/image.h"
 #include "core/saved/save.h"
@@ -89,6 +91,24 @@ std::vector<std::string> ListAll(const ElfModule& module) {
   return texts;
 }
 
+// What places a file in a process or in the kernel, and picks its architecture.
+std::vector<std::string> OutlineOf(const ElfFile& file) {
+  std::vector<std::string> texts{
+      fmt::format("type {} machine {} flags {:#x} big {} build ID {}", file.type(), file.machine(),
+                  file.flags(), file.order() == std::endian::big, ToHex(BuildId(file)))};
+  for (const Segment& segment : file.segments()) {
+    texts.push_back(fmt::format("{:#x}+{:#x} from {:#x}+{:#x} {} {}", segment.address.value,
+                                segment.memory_size, segment.offset.value, segment.file_size,
+                                segment.executable, segment.writable));
+  }
+  // Section 0 means none.
+  for (const ElfSection& section : file.sections() | std::views::drop(1)) {
+    if (section.extent)
+      texts.push_back(fmt::format("{:#x}+{:#x}", section.address.value, section.size));
+  }
+  return texts;
+}
+
 const ElfSection* SameSection(const ElfFile& file, const ElfSection& wanted) {
   const auto found = std::ranges::find_if(file.sections(), [&](const ElfSection& section) {
     return std::tie(section.name, section.address, section.offset) ==
@@ -131,8 +151,8 @@ std::vector<ElfAddress> AddressesToAsk(const ElfModule& module) {
 
 Failure CheckSameAnswers(const std::shared_ptr<const ElfModule>& original,
                          const std::shared_ptr<const ElfModule>& index) {
-  if (!std::ranges::equal(BuildId(original->elf()), BuildId(index->elf())))
-    return "the build ID differs";
+  if (Failure failure = Compare(OutlineOf(original->elf()), OutlineOf(index->elf())))
+    return failure;
   if (Failure failure = Compare(ListAll(*original), ListAll(*index))) return failure;
   const std::vector<ElfAddress> addresses = AddressesToAsk(*original);
   const auto compare = [&]<typename Question>(const std::vector<Question>& questions, Query query) {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <random>
 #include <utility>
 #include <vector>
@@ -115,6 +116,70 @@ TEST(SavedTable, GivesTheRightRowOrNoneWhicheverByteIsDamaged) {
   }
   EXPECT_GT(refused, 0U);
   EXPECT_GT(answered, refused);
+}
+
+TEST(SavedTable, RefusesAGroupWhoseOffsetsNowLeadToTheNext) {
+  saved::Writer writer;
+  for (uint64_t row = 0; row < 1000 * saved::kGroupRows; ++row) writer.Add(Numbers<1>{row});
+  BigVector<uint8_t> file = std::move(writer).Finish().value();
+  const saved::Container container = saved::Container::Open(file).value();
+  const Bytes offsets = saved::Table(container, saved::Kind::kLines).ReadShape().value().offsets;
+  // They lie on a page of their own.
+  uint8_t* const middle = &file[&offsets[500 * sizeof(uint32_t)] - file.data()];
+  std::memmove(middle, middle + sizeof(uint32_t), 2 * sizeof(uint32_t));
+  saved::Cursor<Numbers<1>> cursor(container);
+  EXPECT_TRUE(cursor.At(0));
+  EXPECT_FALSE(cursor.At(500 * saved::kGroupRows));
+}
+
+TEST(SavedTable, TakesNoMoreBitsThanItsNumbersNeed) {
+  const BigVector<uint8_t> file =
+      FileOf(std::array<Numbers<3>, 3>{{{127, 128, 0}, {128, 128, 0}, {130, 128, UINT64_MAX}}});
+  EXPECT_EQ(ToHex(saved::Container::Open(file).value().Find(saved::Kind::kLines)),
+            "030000000301"      // rows, columns, keys
+            "7f00000000000000"  // the key
+            "000000000c000000"  // the group's start and end
+            "020100020101"      // each column's width, and the size of its base
+            "7f8000ff"          // the bases
+            "ec00");            // the rows: 0 0 1, 1 0 1, 3 0 0
+}
+
+std::string Opening(Bytes file) {
+  const Result<saved::Container> container = saved::Container::Open(file);
+  return container ? "opens" : container.error().message;
+}
+
+TEST(SavedContainer, HasAChecksumForEachPageThatItStarts) {
+  // The header, one entry and the spare bytes.
+  constexpr size_t kOverhead = 64;
+  for (const auto& [body, pages] : {std::pair(1024U, 1U), std::pair(1025U, 2U)}) {
+    const auto file =
+        saved::Assemble({{.kind = saved::Kind::kText, .rest = Buffer(body - kOverhead)}});
+    EXPECT_EQ(file.size(), body + 4 * pages);
+    EXPECT_EQ(Opening(file), "opens");
+    EXPECT_EQ(Opening(Bytes(file).first(31)), "truncated: the saved index ends in its header");
+    EXPECT_EQ(Opening(Bytes(file).first(32)), "truncated: the saved index ends after 32 bytes");
+  }
+}
+
+TEST(SavedContainer, HoldsOnlyTablesThatFit) {
+  constexpr size_t kMost = 1 << 14;
+  for (const size_t count : {size_t{0}, kMost, kMost + 1}) {
+    const auto file = saved::Assemble(std::vector<saved::TableBytes>(count, {saved::Kind::kText}));
+    EXPECT_EQ(Opening(file), count <= kMost ? "opens" : saved::kDamaged);
+  }
+  const auto with_byte = [](size_t at, uint8_t value) {
+    auto file = saved::Assemble({{.kind = saved::Kind::kText, .rest = {1, 2}}});
+    file[at] = value;
+    saved::Seal(file);
+    return file;
+  };
+  constexpr size_t kCountAt = 12, kSizeAt = 48;
+  EXPECT_EQ(Opening(with_byte(kCountAt, 2)), saved::kDamaged);
+  for (const uint8_t size : {7, 10, 11}) {
+    const auto file = with_byte(kSizeAt, size);
+    EXPECT_EQ(saved::Container::Open(file).value().text_bytes(), size == 10 ? 2U : 0U);
+  }
 }
 
 }  // namespace

@@ -40,6 +40,28 @@ int main(int argc, char **argv) {
 }
 """
 
+# The file, line, column and discriminator of calls that differ from the one before in only one.
+CALLS = ("1,5,1,0", "2,5,1,0", "2,6,1,0", "2,6,2,0", "2,6,2,1")
+# Each is inlined in two pieces, so that no start tells them apart.
+INLINED_CALLS = f"""
+.file 1 "a.c"; .file 2 "b.h"
+.type outer,@function; outer: .loc 1 2; .rept 16; nop; .endr
+.loc 1 2 0 discriminator 7; nop; .size outer,17
+.section .debug_abbrev
+.byte 1,0x11,1, 0x10,0x17, 0x11,1, 0x12,0xb, 0,0
+.byte 2,0x2e,1, 3,8, 0x11,1, 0x12,0xb, 0,0
+.byte 3,0x1d,0, 3,0xe, 0x55,0x17, 0x58,0xb, 0x59,0xb, 0x57,0xb, 0xb6,0x42,0xb, 0,0, 0
+.section .debug_str; .asciz "inner"
+.section .debug_ranges
+.irp n,0,1,2,3,4; .quad \\n,\\n+1, \\n+8,\\n+9, 0,0; .endr
+.section .debug_info
+.long 2f-1f; 1: .short 4; .long 0; .byte 8
+.byte 1; .long 0; .quad outer; .byte 17
+.byte 2; .asciz "outer"; .quad outer; .byte 17
+{"; ".join(f".byte 3; .long 0, {48 * n}; .byte {call}" for n, call in enumerate(CALLS))}
+.byte 0,0; 2:
+"""
+
 
 def output(*words, stdin=b""):
     done = sanesym(*words, stdin=stdin)
@@ -113,6 +135,12 @@ class NamedIndex(IndexTest):
         for file in ("gold", "stripped", "a.o", "split", "a"):
             with self.subTest(file):
                 self.assert_stands_for(file)
+
+    def test_tells_apart_the_calls_of_one_function(self):
+        start = assemble(INLINED_CALLS)
+        answers = output("llvm-symbolizer", "--verbose", "--obj=a", *range(start, start + 5))
+        self.assertEqual(len(set(answers.strip().split("\n\n"))), len(CALLS))
+        self.assert_stands_for("a")
 
     def test_needs_no_other_file(self):
         address = compile_c("-g")["busy"][0]
@@ -254,6 +282,14 @@ class Cache(IndexTest):
         self.assertIn("busy", output("symbols", "bare"))
         self.assertIn("a.c:5", output("addr2line", "-e", "bare", "busy+0"))
 
+    def test_a_debug_file_comes_first_for_a_build_id(self):
+        address = compile_c(f"-g {FIXED_ID}")["busy"][0]
+        output("index", "a")
+        request = ("llvm-symbolizer", "--debug-dir=.", f"FRAME BUILDID:0123456789abcdef {address}")
+        self.assertIn("keeps no variables", sanesym(*request).stderr)
+        sh("mkdir -p .build-id/01 && objcopy --only-keep-debug a .build-id/01/23456789abcdef.debug")
+        self.assertRegex(output(*request), "^busy\nx\n")
+
     def test_is_not_replaced_by_one_that_holds_less(self):
         for flags, loss, lost in (
             ("", "strip a", "the symbol table"),
@@ -316,6 +352,13 @@ class Cache(IndexTest):
         sh("mv away/*.dwo .")
         self.assert_passed_over(r"\.dwo", "a", address)
         self.assertEqual(lookup("a", address)["frames"][0]["function"], "busy")
+
+    def test_passed_over_once_a_dwz_file_appears(self):
+        address = compile_c(f"-g {FIXED_ID}")["busy"][0]
+        sh("cp a twin && dwz -m common -M common a twin && mv common away")
+        output("index", "a")
+        os.rename("away", "common")
+        self.assert_passed_over("dwz file was missing", "a", address)
 
     def test_passed_over_if_other_rules_wrote_it_or_it_is_no_index(self):
         address = compile_c(f"-g {FIXED_ID}")["busy"][0]

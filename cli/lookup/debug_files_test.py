@@ -147,6 +147,26 @@ class DebugFilesTest(ScratchTest):
             self.assertEqual(lookup(file, symbols["busy"][0])["symbol"], "busy")
         self.assertIn("damage: .gnu_debugdata", sanesym("check", "cut").stdout)
 
+    def test_mini_debug_info_must_be_of_this_file_and_may_be_empty(self):
+        for name, flags in (("other", "-Wl,--build-id=0x99"), ("unmarked", "-Wl,--build-id=none")):
+            split(flags)
+            sh(f"xz -0 < a.debug > {name}.xz")
+        address = split()["quiet"][0]
+        sh("rm a.debug && touch empty.xz")
+        for name, symbol, status in (
+            ("other", None, 1),
+            ("unmarked", "quiet", 0),
+            ("empty", None, 0),
+        ):
+            sh(f"objcopy --add-section .gnu_debugdata={name}.xz a {name}")
+            self.assertEqual(lookup(name, address)["symbol"], symbol)
+            self.assertEqual(sanesym("check", name).returncode, status)
+
+    def test_a_file_that_kept_only_its_dwarf_gets_symbols(self):
+        symbols = compile_c("-g")
+        sh("objcopy --only-keep-debug a a.debug && objcopy -S --keep-section='.debug_*' a")
+        self.assertEqual(lookup("a", symbols["zeros"][0])["symbol"], "zeros")
+
     def test_without_section_headers(self):
         for style in ("gnu", "sysv"):
             symbols = split(f"-rdynamic -Wl,--hash-style={style},--build-id=0x{BUILD_ID}")

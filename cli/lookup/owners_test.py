@@ -42,6 +42,8 @@ class FoldedTest(ScratchTest):
             (kept,) = {"up", "down"} & set(symbols)
             self.assertEqual(self.folded(kept, "--no-lines"), ["down", "up"])
             self.assertEqual(self.folded("main"), [])
+            sh(f"objcopy --redefine-sym {kept}=renamed a")
+            self.assertEqual(lookup("a", symbols[kept][0])["folded"][0], "renamed")
 
     def test_gcc(self):
         source = "".join(f"__attribute__((noinline)) static long {n}{BODY}" for n in ("up", "down"))
@@ -98,8 +100,8 @@ def addr2line(*words):
 
 
 class OverlayTest(ScratchTest):
-    def build(self, compiler="gcc", linker="bfd", second="-g", first=FIRST):
-        write(a_c=first, b_c=SECOND, a_ld=SCRIPT)
+    def build(self, compiler="gcc", linker="bfd", second="-g", first=FIRST, script=SCRIPT):
+        write(a_c=first, b_c=SECOND, a_ld=script)
         flags = "-O1 -fno-pic -fno-asynchronous-unwind-tables -c"
         sh(f"{compiler} {flags} -g a.c && {compiler} {flags} {second} b.c")
         sh(f"{LINKERS[linker]} -T a.ld -e reset a.o b.o -o a")
@@ -153,12 +155,42 @@ class OverlayTest(ScratchTest):
         sh("objcopy --only-keep-debug a a.debug && objcopy -S --add-gnu-debuglink=a.debug a")
         self.assertEqual(addr2line("-j", ".ovc", "0"), "verify at b.c:8")
 
+    def test_saved_index(self):
+        self.build()
+        sanesym("index", "a", "-o", "saved")
+        offsets = [offset_of(section) + 1 for section in OWNERS]
+        for words in (["--offset", *offsets], [0x500000, 0x500014, 0x600000, 0x600010]):
+            self.assertEqual(rows("lookup", "saved", *words), rows("lookup", "a", *words))
+
+    def test_data_is_no_rival_for_lines_and_has_none(self):
+        script = SCRIPT.replace("0x600000", "0x500000")
+        self.build(first=FIRST.replace("matrix[8]", "matrix[64]"), script=script)
+        self.assertEqual(addr2line("-j", ".dtb", "0"), "matrix at ??:?")
+        # Without its symbol, only its length tells whose the debug data is.
+        sh("objcopy --strip-symbol=encode a")
+        self.assertEqual(addr2line("-j", ".ovb", "0"), "encode at a.c:3")
+
+    def test_variables_and_bounds_are_not_taken_from_any_overlay(self):
+        self.build(second="-g -fasynchronous-unwind-tables")
+        self.assertNotIn("function_start", lookup("a", 0x500000))
+        self.build(first=FIRST.replace("(void) {", "(void) { volatile int local = 0;"))
+        for address, words in (
+            (0x500000, ["??"]),
+            (symbols_of("a")["reset"][0], ["reset", "local"]),
+        ):
+            frame = sanesym("llvm-symbolizer", "--obj=a", f"FRAME {address}")
+            self.assertEqual(frame.stdout.split()[:2], words)
+
     def test_symbols_and_check(self):
         self.build()
         listed = {row["overlay"]: row["symbol"] for row in rows("symbols", "a") if "overlay" in row}
         self.assertEqual(listed, OWNERS)
         (checked,) = rows("check", "--strict", "a")
         self.assertEqual((checked["overlaps"], checked["damaged"]), (0, False))
+        sh("objcopy --add-symbol one=.ovb:1 --add-symbol two=.ova:1 --add-symbol three=.ovb:2 a")
+        table = list(symbols_of("a"))
+        labels = [row["symbol"] for row in rows("check", "-v", "a") if row.get("kind") == "label"]
+        self.assertEqual(labels, [name for name in table if name in ("one", "two", "three")])
 
     def test_mapping_tells_unless_it_may_be_overwritten(self):
         self.build()
