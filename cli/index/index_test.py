@@ -290,6 +290,14 @@ class Cache(IndexTest):
         sh("mkdir -p .build-id/01 && objcopy --only-keep-debug a .build-id/01/23456789abcdef.debug")
         self.assertRegex(output(*request), "^busy\nx\n")
 
+    def test_a_stripped_file_gets_the_same_advice_from_its_index(self):
+        address = compile_c(FIXED_ID)["busy"][0]
+        sh("strip a")
+        output("index", "a")
+        # Without the flag, nothing is asked of this server.
+        told = sh(f"DEBUGINFOD_URLS=file://$PWD {SANESYM} lookup a {address:#x}")
+        self.assertIn("try --debuginfod", told)
+
     def test_is_not_replaced_by_one_that_holds_less(self):
         for flags, loss, lost in (
             ("", "strip a", "the symbol table"),

@@ -124,7 +124,7 @@ TEST(Batches, ExplainEveryAnswerHoweverLongTheWords) {
   ModuleCache cache;
   const ModuleHandle handle("echo", cache, [&](std::vector<Attempt>& attempts) {
     attempts = {{"here", "it is gone"}, {"there"}};
-    return module;
+    return FoundModule(module);
   });
   const ModuleAddress place{RuntimeAddress(0x5010), &handle, ElfAddress(0x10)};
   const std::vector places{place, place, ModuleAddress::Missed(place.runtime, Miss::kUnmapped)};
@@ -237,9 +237,11 @@ class ModuleFiles : public FolderTest {
 TEST_F(ModuleFiles, GiveNothingOnceTheyHaveChanged) {
   Sketch sketch = WithVariables();
   sketch.PadToBeMapped();
-  for (const int earlier_questions : {1, 4}) {
+  // The fifth question builds a table of the symbols' files.
+  for (const int earlier_questions : {1, 4, 5}) {
     const ElfModulePointer module = Open(Put("a", sketch.Write()));
-    for (int i = 0; i < earlier_questions; ++i) EXPECT_EQ(module->FileOfSymbolAt(kText), "a.c");
+    for (int i = 0; i < earlier_questions; ++i)
+      EXPECT_EQ(module->FileOfSymbolAt(kText + i), i == 0 ? "a.c" : "");
     EXPECT_TRUE(ListSymbols(*module, /*demangle=*/false));
     EXPECT_EQ(module->LocalsAt(kText).size(), 1U);
     ++sketch.elf.entry;
