@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "profile",
@@ -90,4 +90,18 @@ cc_library(
     hdrs = ["script.h"],
     visibility = ["//visibility:public"],
     deps = [":profile"],
+)
+
+cc_test(
+    name = "profile_test",
+    size = "small",
+    srcs = ["profile_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":profile",
+        "//core/base",
+        "//core/elf:writer",
+        "//corpus/perf:writer",
+        "//third_party:gtest",
+    ],
 )

@@ -110,3 +110,33 @@ py_test(
     srcs = ["reading_test.py"],
     deps = ["//cli/testing"],
 )
+
+py_test(
+    name = "stack_ends_test",
+    srcs = ["stack_ends_test.py"],
+    deps = ["//cli/testing"],
+)
+
+py_test(
+    name = "pprof_test",
+    srcs = ["pprof_test.py"],
+    deps = ["//cli/testing"],
+)
+
+py_test(
+    name = "dating_test",
+    srcs = ["dating_test.py"],
+    deps = ["//cli/testing"],
+)
+
+py_test(
+    name = "running_test",
+    srcs = ["running_test.py"],
+    deps = ["//cli/testing"],
+)
+
+py_test(
+    name = "kernel_test",
+    srcs = ["kernel_test.py"],
+    deps = ["//cli/testing"],
+)

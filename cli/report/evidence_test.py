@@ -5,13 +5,13 @@ import struct
 import unittest
 from pathlib import Path
 
-from cli.testing.recordings import KERNEL, Stream, build_id_of, padded
+from cli.testing.jit_support import Dump
+from cli.testing.recordings import KERNEL, Stream, build_id_of, quads
 from cli.testing.report_support import ReportTest, samples_by
-from cli.testing.support import compile_c, sanesym, sh
+from cli.testing.support import compile_c, sh
 
 BASE = 0x7F0000000000
 TEXT = 0xFFFFFFFF81000000
-MODULES = 0xFFFFFFFFC0000000
 
 
 class EvidenceTest(ReportTest):
@@ -83,6 +83,63 @@ class Mappings(EvidenceTest):
             stream.map(5, "/first", BASE + 0x1000, 0x1000, offset, after)
             self.assertEqual(self.names(stream)["first"], samples, (before, after, offset))
 
+    def test_an_unknown_inode_is_no_sign_of_other_code(self):
+        for before, after, is_in_doubt in ((5, 5, 0), (5, 0, 0), (0, 5, 0), (5, 6, 1)):
+            stream = Stream()
+            stream.map(1, "/gone", BASE, 0x1000, inode=(8, 1, before, 0))
+            stream.lose(2)
+            stream.sample(3, BASE)
+            stream.map(4, "/gone", BASE, 0x1000, inode=(8, 1, after, 0))
+            self.names(stream)
+            self.assertEqual(
+                "pass --trust to believe" in self.summary, is_in_doubt, (before, after)
+            )
+
+    def test_a_loss_casts_doubt_only_where_other_code_came_to_lie(self):
+        for first, second, start, is_code, words, is_in_doubt in (
+            ("/gone", "/other", BASE + 0xFFF, True, (), True),
+            ("/gone", "/other", BASE + 0x1000, True, (), False),
+            ("/gone", "/other", BASE, False, (), False),
+            ("/gone", "/other", BASE, True, ("--trust",), False),
+            ("//anon", "/other", BASE, True, (), True),
+            ("//anon", "[heap]", BASE, True, (), False),
+        ):
+            stream = Stream()
+            stream.map(1, first, BASE, 0x1000)
+            stream.lose(2)
+            stream.sample(3, BASE)
+            stream.map(4, second, start, 0x1000, is_code=is_code)
+            self.names(stream, *words)
+            self.assertEqual(
+                "pass --trust to believe" in self.summary, is_in_doubt, (second, start)
+            )
+
+    def test_a_loss_began_after_the_last_record_of_its_buffer(self):
+        stream = Stream()
+        self.load(stream, 1, "first")
+        stream.sample(3, BASE + self.offset)
+        stream.lose(10)
+        # From the buffer of another CPU.
+        stream.sample(2, BASE + self.offset)
+        stream.sample(5, BASE + self.offset)
+        self.load(stream, 11, "second")
+        self.assertEqual(self.names(stream), {"first": 2, None: 1})
+
+    def test_an_empty_mapping_adds_nothing_to_the_extent(self):
+        self.link("large", 'void large(void) { __asm__(".fill 0x2800, 1, 0"); }')
+        stream = Stream()
+        self.load(stream, 1, "large")
+        stream.map(1, "/large", BASE + 0x101000, 0, 0x9000)
+        stream.sample(2, BASE + self.offset)
+        self.assertEqual(self.names(stream), {None: 1})
+
+    def test_only_the_kernels_build_id_excuses_the_extent_of_a_mapping(self):
+        for time, name in ((1, "first"), (0, None)):
+            stream = Stream()
+            stream.map(time, "/first", BASE + 0x1000, 0x3000, 0x1000, build_id_of("first"))
+            stream.sample(2, BASE + self.offset)
+            self.assertEqual(self.names(stream), {name: 1})
+
     def test_a_copy_in_the_sysroot_has_the_package_that_lies_beside_it(self):
         source = """volatile int sink;
         static inline __attribute__((always_inline)) void inner(void) { sink = 1; }
@@ -113,6 +170,7 @@ class Mappings(EvidenceTest):
             self.load(stream, 0, "second")
             expected = {"second": 2} if change == "none" else {None: 1, "second": 1}
             self.assertEqual(self.names(stream), expected, change)
+            self.assertEqual(self.names(stream, "--trust"), {"second": 2}, change)
 
     def test_a_deleted_file_without_evidence_is_not_taken_from_its_path(self):
         stream = Stream()
@@ -163,6 +221,56 @@ class JitFiles(EvidenceTest):
         stream.sample(5, 0x1000)
         self.assertEqual(self.names(stream), {None: 1, "main": 1})
 
+    def with_dump(self, is_on_counter=False, **options):
+        """At one address, `early` is compiled at time 100 and `late` at 200."""
+        dump = Dump().load("early", 0x1000, 16, 100).load("late", 0x1000, 16, 200)
+        Path("jit-7.dump").write_bytes(dump.data[:32] + quads(is_on_counter) + dump.data[40:])
+        stream = Stream(**options)
+        stream.map(1, "/jit-7.dump", 0x9000, 0x1000)
+        stream.map(1, "//anon", 0x1000, 0x1000)
+        return stream
+
+    def test_a_dump_on_the_cpus_counter_needs_perfs_conversion(self):
+        for conversion, clock, names in (
+            ((2, 2, 1000), None, {"early": 1, "late": 1}),
+            ((2, 2, 1000), 1, {None: 2}),
+            ((64, 2, 1000), None, {None: 2}),
+            ((2, 0, 1000), None, {None: 2}),
+            ((2, 2), None, {None: 2}),
+        ):
+            stream = self.with_dump(is_on_counter=True, clock=clock)
+            stream.add(79, quads(*conversion))
+            stream.sample(1099, 0x1000)
+            stream.sample(1100, 0x1000)
+            self.assertEqual(self.names(stream), names, (conversion, clock))
+
+    def test_a_child_has_what_its_parent_had_compiled(self):
+        stream = self.with_dump(clock=1)
+        stream.fork(150, 8)
+        stream.pid = 8
+        stream.sample(300, 0x1000)
+        self.assertEqual(self.names(stream), {"early": 1})
+
+    def test_a_dump_needs_code_that_is_no_older_than_its_process(self):
+        for started, name in ((200, "late"), (201, None)):
+            stream = self.with_dump(clock=1)
+            stream.exec(started)
+            stream.map(300, "/jit-7.dump", 0x9000, 0x1000)
+            stream.map(300, "//anon", 0x1000, 0x1000)
+            stream.sample(301, 0x1000)
+            self.assertEqual(self.names(stream), {name: 1})
+        self.assertIn("an earlier process", self.summary)
+        Dump().save("jit-7.dump")
+        self.assertEqual(self.names(stream), {None: 1})
+        self.assertNotIn("an earlier process", self.summary)
+
+    def test_damage_in_a_dump_is_told(self):
+        stream = self.with_dump(clock=1)
+        stream.sample(150, 0x1000)
+        Path("jit-7.dump").write_bytes(Path("jit-7.dump").read_bytes()[:-4])
+        self.assertEqual(self.names(stream), {"early": 1})
+        self.assertIn("sanesym: /jit-7.dump: ", self.summary)
+
     def test_an_address_of_very_many_names_lists_the_latest(self):
         Path("tmp").mkdir()
         Path("tmp/perf-7.map").write_text("".join(f"1000 10 f{n}\n" for n in range(5000)))
@@ -170,116 +278,6 @@ class JitFiles(EvidenceTest):
         (row,) = self.rows("--sysroot", ".")
         self.assertEqual(row["candidates"], [f"f{n}" for n in range(4999, 4983, -1)])
         self.assertIn("f4997 | 4997 more]", self.report("--sysroot", "."))
-
-
-class Kernel(EvidenceTest):
-    SOURCE = """
-        const char linux_banner[] = "Linux version 1.0 (builder)";
-        int one(int x) { return x + 1; }
-        int two(int x) { return x + 2; }"""
-    SCRIPT = f"SECTIONS {{ . = {TEXT:#x}; .text : {{ _text = .; *(.text) _etext = .; }} }}"
-
-    def link(self, out, source):
-        Path("script").write_text(self.SCRIPT)
-        flags = "-fno-toplevel-reorder -nostdlib -static -fpie -Wl,-T,script,-e,0,--build-id=none"
-        symbols = compile_c(flags, source, out)
-        sh(f"nm -n {out} > {out}.list")
-        return symbols
-
-    def stream(self):
-        self.symbols = self.link("vmlinux", self.SOURCE)
-        stream = Stream(host="elsewhere", release="1.0")
-        size = self.symbols["_etext"][0] - TEXT
-        stream.map(0, "[kernel.kallsyms]_text", TEXT, size, TEXT, mode=KERNEL)
-        return stream
-
-    def test_vmlinux_must_fit_the_release_the_size_and_the_list(self):
-        stream = self.stream()
-        stream.sample(1, self.symbols["two"][0], KERNEL)
-        given = ["--vmlinux", "vmlinux", "--kallsyms", "vmlinux.list"]
-        self.assertEqual(self.names(stream, *given), {"two": 1})
-        swapped = self.SOURCE.replace("one", "@").replace("two", "one").replace("@", "two")
-        for source, words, cause in (
-            (self.SOURCE.replace("1.0", "1.1"), [], "of release 1.1, but 1.0 ran"),
-            (self.SOURCE + "int three(void) { return 3; }", [], "ended elsewhere"),
-            (swapped, ["--kallsyms", "vmlinux.list"], "disagree on one"),
-        ):
-            self.link("other", source)
-            words = ["--vmlinux", "other", *words]
-            done = sanesym("report", "-i", "-", *words, stdin=bytes(stream))
-            self.assertEqual(done.returncode, 1, cause)
-            self.assertIn(cause, done.stderr)
-            self.assertNotIn(None, self.names(stream, "--trust", *words))
-            # Its saved index keeps the same evidence.
-            sanesym("index", "other", "-o", "other.index")
-            words[1] = "other.index"
-            self.assertIn(cause, sanesym("report", "-i", "-", *words, stdin=bytes(stream)).stderr)
-            self.assertNotIn(None, self.names(stream, "--trust", *words))
-
-    def test_a_module_without_bounds_takes_no_samples(self):
-        stream = self.stream()
-        stream.map(0, "[tun]", 0, 2**64 - 1, mode=KERNEL)
-        stream.sample(1, self.symbols["two"][0], KERNEL)
-        self.assertEqual(self.names(stream, "--kallsyms", "vmlinux.list"), {"two": 1})
-
-    def module(self, name):
-        info = f'__attribute__((section(".modinfo"))) const char info[] = "name={name}";'
-        compile_c("-r -Wl,--build-id", f"{info} int in_{name}(void) {{ return 1; }}", f"{name}.ko")
-
-    def test_a_module_must_have_the_recorded_name(self):
-        self.module("tun")
-        self.module("tap")
-        for modules, expected in (
-            # Some releases of perf gave every module the build ID of the first.
-            ([("tun", "tun"), ("tap", "tun")], {"in_tun": 1, "in_tap": 1}),
-            ([("tap", "tun")], {None: 1}),
-        ):
-            stream = self.stream()
-            for index, (name, identified_as) in enumerate(modules):
-                start = MODULES + index * 0x1000
-                stream.map(
-                    0, f"/{name}.ko", start, 0x1000, 0, build_id_of(f"{identified_as}.ko"), KERNEL
-                )
-                stream.sample(1, start, KERNEL)
-            # There it would be found by its build ID.
-            sh("mkdir -p debug && cp tun.ko debug/tap.ko")
-            self.assertEqual(self.names(stream, "--debug-dir", "debug"), expected)
-
-    def test_arm64_code_lies_after_the_stubs_that_the_kernel_adds(self):
-        """As in Debian's modules that are linked from several objects."""
-        source = """
-        .section .plt, "ax"; .byte 0
-        .section .text.ftrace_trampoline, "ax"; .byte 0
-        .section .init.text, "ax"; bl only_at_first
-        .section .modinfo, "a"; .asciz "vermagic=RELEASE SMP mod_unload aarch64"
-        .section .text.late, "ax"; .balign 32
-        .type first, @function; first: bl a; bl b; bl a; b a; bl second; bl c; nop; .size first, 28
-        .globl second; .type second, @function; second: adrp x0, a; .size second, 4
-        """
-        # Four stubs and a spare, and one for ftrace: 72 bytes, and then the code's alignment.
-        second = MODULES + 96 + 28
-        Path("moved.list").write_text(f"{TEXT:x} T _text\n{second + 4096:x} t second\t[a]\n")
-        for release, cpu, address, words, expected in (
-            ("6.12.1", "0x00000000410fd0c0", second, (), "second"),
-            ("6.12.1", "0x00000000410fd0c0", second - 4, (), "first"),
-            ("6.12.1", "0x00000000410fd0c0", second - 32, (), None),
-            ("6.1.0", "0x00000000410fd0c0", second, (), None),
-            # On a Cortex-A53 only kallsyms tells.
-            ("6.12.1", "0x00000000410fd034", second, (), None),
-            ("6.12.1", "0x00000000410fd034", second + 4096, ("--kallsyms", "moved.list"), "second"),
-        ):
-            Path("a.s").write_text(source.replace("RELEASE", release))
-            sh(
-                "clang-19 --target=aarch64-linux-gnu -g -c a.s && ld.lld-19 -r --build-id=sha1 a.o -o a.ko"
-            )
-            stream = self.stream()
-            stream.add(80, struct.pack("<QI", 9, 24) + padded(cpu))
-            stream.map(0, "/a.ko", MODULES, 0x2000, 0, build_id_of("a.ko"), KERNEL)
-            stream.sample(1, address, KERNEL)
-            (row,) = self.rows(
-                "-i", "-", "--sysroot", ".", "--sort", "line", *words, stdin=bytes(stream)
-            )
-            self.assertEqual((row["symbol"], bool(row["line"])), (expected, bool(expected)))
 
 
 if __name__ == "__main__":

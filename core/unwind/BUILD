@@ -57,7 +57,9 @@ cc_test(
     name = "unwind_test",
     size = "small",
     srcs = [
+        "rule_test.cc",
         "tables_test.cc",
+        "test_program.h",
         "unwinder_test.cc",
     ],
     copts = ["-O0"],

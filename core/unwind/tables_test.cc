@@ -200,6 +200,9 @@ TEST(Rows, FollowEachInstruction) {
       {{DW_CFA_undefined, 6, DW_CFA_restore_extended, 6}, kInitial},
       {{DW_CFA_remember_state, DW_CFA_def_cfa, 3, 0, DW_CFA_undefined, 6, DW_CFA_restore_state},
        kInitial},
+      {{DW_CFA_remember_state, DW_CFA_undefined, 6, DW_CFA_remember_state, DW_CFA_restore_state,
+        DW_CFA_restore_state},
+       kInitial},
       // A register that is not followed, and a return column that is no register.
       {{DW_CFA_offset + 17, 2, DW_CFA_restore + 17}, kInitial},
       {{DW_CFA_offset + 50, 2}, "r7+8 r6=*-8 r33=*-16"},
@@ -322,10 +325,10 @@ TEST(Instructions, ThatCallAreToldFromThoseThatJump) {
 
 TEST(Instructions, ThatSetUpAFrameAreKnown) {
   // The last two are Go's, with displacements of 8 and of 32 bits.
-  ExpectOnly(
-      kX86_64Abi.sets_frame_pointer,
-      {"55|4889e5", "55|488bec", "48896c2410|488d6c2410", "4889ac2400010000|488dac24"},
-      {"53|4889e5", "55|4989e5", "55|4889e3", "48896c2410|488d5c2410", "48895c2410|488d6c24"});
+  ExpectOnly(kX86_64Abi.sets_frame_pointer,
+             {"55|4889e5", "55|488bec", "48896c2410|488d6c2410", "4889ac2400010000|488dac24"},
+             {"53|4889e5", "55|53", "55|4989e5", "55|4889e3", "48896c2410|488d5c2410",
+              "48895c2410|488d6c24"});
   ExpectOnly(kI386Abi.sets_frame_pointer, {"55|89e5", "55|8bec"}, {"55|89e3", "|89e5"});
   ExpectOnly(kX86_64Abi.is_beside_frame,
              {"55|4889e5", "|48896c2410", "|4889ac24", "488b6c2410|", "488bac2400010000|"},
@@ -334,6 +337,10 @@ TEST(Instructions, ThatSetUpAFrameAreKnown) {
              {"|e0030091", "|1d000091"});
   ExpectOnly(kAarch64Abi.is_beside_frame, {"|fd030091", "|f30b00f9 fd030091"},
              {"|01000094 fd030091", "fd030091|"});
+  // A prologue has at most 24 instructions.
+  const std::string before(23 * 8, '0');
+  ExpectOnly(kAarch64Abi.is_beside_frame, {"|" + before + "fd030091"},
+             {"|00000000" + before + "fd030091"});
 }
 
 TEST(Instructions, WithoutATableShowWhatIsPushed) {
@@ -370,6 +377,11 @@ TEST(Instructions, WithoutATableShowWhatIsPushed) {
       {kAarch64Abi.pushed_by_stub, "|f07bbfa9", 0},
       {kAarch64Abi.pushed_by_stub, "f07bbfa9 10000090|", 16},
       {kAarch64Abi.pushed_by_stub, "f07bbfa9 20021fd6 10000090|", 0},
+      // The header has 8 instructions.
+      {kAarch64Abi.pushed_by_stub, "f07bbfa9 000000000000000000000000 000000000000000000000000|",
+       16},
+      {kAarch64Abi.pushed_by_stub,
+       "f07bbfa9 0000000000000000000000000000 0000000000000000000000000000|", 0},
       {kArmAbi.pushed_by_stub, "|04e02de5", 0},
       {kArmAbi.pushed_by_stub, "04e02de5|", {}},
       {kArmAbi.pushed_by_stub, "04e02de5 04e09fe5 0ee08fe0|", {}},
@@ -396,6 +408,9 @@ TEST(Targets, FollowTheKernelAndTheWidthOfTheProcess) {
   const Target target{&kI386Abi, std::endian::little};
   EXPECT_EQ(Registers::OfPerf(target, 0b111, Buffer(16)).known, 0b1001U);
   EXPECT_EQ(Registers::OfPerf(target, 1 << 20 | 1, Buffer(16)).known, 1U);
+  Abi with_two = kI386Abi;
+  with_two.perf_registers = with_two.perf_registers.first(2);
+  EXPECT_EQ(Registers::OfPerf({&with_two, target.order}, 0b111, Buffer(24)).known, 0b1001U);
 }
 
 }  // namespace

@@ -2,150 +2,18 @@
 #include "core/unwind/unwinder.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <array>
 #include <map>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "core/elf/writer.h"
 #include "core/unwind/limits.h"
+#include "core/unwind/test_program.h"
 
-namespace sanesym::unwind {
+namespace sanesym::unwind::test {
 namespace {
-
-constexpr uint64_t kText = 0x1000;
-constexpr uint64_t kFunctionBytes = 0x100;
-constexpr uint64_t kStack = 0x70000;
-
-// An address in the function of that number. All code is calls, so it can be a return address.
-constexpr uint64_t In(uint64_t function) { return kText + function * kFunctionBytes + 0x20; }
-
-struct Machine {
-  const Abi& abi;
-  uint16_t number;
-  uint32_t call;
-  uint8_t return_column;
-  Buffer common_instructions;
-};
-
-const Machine kX86{
-    kX86_64Abi, EM_X86_64, 0xe8e8e8e8, 16, {DW_CFA_def_cfa, 7, 8, DW_CFA_offset + 16, 1}};
-const Machine kAarch64{kAarch64Abi, EM_AARCH64, 0x94000000, 30, {DW_CFA_def_cfa, 31, 0}};
-const Machine kPpc64{kPpc64Abi, EM_PPC64, 0x48000001, 65, {DW_CFA_def_cfa, 1, 0}};
-
-constexpr Slot kRbx = 3, kRbp = 6, kRsp = 7, kRip = 16, kX29 = 29, kX30 = 30;
-
-struct Function {
-  std::string_view name;
-  // Its instructions in .debug_frame, where offsets count words downwards.
-  std::optional<Buffer> table;
-  std::optional<uint32_t> go_stack_use;
-};
-
-const Function kRoot{"runtime.goexit"};
-const Buffer kLeaf = {DW_CFA_nop};
-const Buffer kRecord = {DW_CFA_def_cfa, kRbp, 16, DW_CFA_offset + kRbp, 2};
-
-class Program final : public AddressSpace {
- public:
-  Program(const Machine& machine, std::vector<Function> functions, uint64_t entry = 0)
-      : target_{&machine.abi, std::endian::little},
-        functions_(std::move(functions)),
-        bytes_(WriteCode(machine, entry)),
-        tables_(WriteTables(machine)) {}
-
-  // The stack pointer is kStack, and the program counter is in the first function.
-  const Stack& Walk(const std::vector<uint64_t>& words, std::map<Slot, uint64_t> values = {}) {
-    values.insert({{target_.abi->program_counter, In(0)}, {target_.abi->stack_pointer, kStack}});
-    Registers registers;
-    for (const auto& [slot, value] : values) registers.Set(slot, value);
-    ByteWriter copy({});
-    for (const uint64_t word : words) copy.Word(word);
-    return unwinder_.Unwind(target_, *this, registers, std::move(copy).Finish());
-  }
-  std::string Unwind(const std::vector<uint64_t>& words, std::map<Slot, uint64_t> values = {}) {
-    return Show(Walk(words, std::move(values)));
-  }
-  std::string Check(const std::vector<uint64_t>& chain) {
-    return Show(unwinder_.CheckChain(target_, *this, chain));
-  }
-  bool IsOutermost(uint64_t address) {
-    return unwinder_.IsOutermost(target_, *this, RuntimeAddress(address));
-  }
-
- private:
-  [[nodiscard]] Code CodeAt(RuntimeAddress address) const override {
-    const bool is_code = address.value - kText < functions_.size() * kFunctionBytes;
-    return is_code ? Code::InFile(frames_, ElfAddress(address.value)) : Code::NotCode();
-  }
-  [[nodiscard]] uint64_t generation() const override { return 1; }
-
-  [[nodiscard]] const Function& At(uint64_t address) const {
-    return functions_.at((address - kText) / kFunctionBytes);
-  }
-
-  // The numbers of the functions, with `?` where callers may be missing, and then the end.
-  static std::string Show(const Stack& stack) {
-    constexpr std::array kEnds = {"root", "startup", "cut", "other stack", "no rule", "broken"};
-    std::string text;
-    for (const Frame& frame : stack.frames) {
-      text += fmt::format("{} {}", (frame.address.value - kText) / kFunctionBytes,
-                          frame.hides_caller ? "? " : "");
-    }
-    return text + kEnds.at(static_cast<size_t>(stack.end));
-  }
-
-  [[nodiscard]] Buffer WriteCode(const Machine& machine, uint64_t entry) const {
-    const uint64_t size = functions_.size() * kFunctionBytes;
-    ByteWriter code({});
-    while (code.size() < size) code.U32(machine.call);
-    OutputElf elf{.machine = machine.number,
-                  .entry = entry,
-                  .program_headers = {{PT_LOAD, PF_R | PF_X, kText, kText, kText, size, size, 4}}};
-    elf.Add(
-        {".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, kText, kText, std::move(code).Finish()});
-    return WriteElf(elf).value();
-  }
-
-  [[nodiscard]] Buffer WriteTables(const Machine& machine) const {
-    ByteWriter out({});
-    out.U32(9 + machine.common_instructions.size());
-    out.U32(UINT32_MAX);
-    out.Append(Buffer{/*version*/ 1, 0, /*code factor*/ 1, /*-8*/ 0x78, machine.return_column});
-    out.Append(machine.common_instructions);
-    for (size_t i = 0; i < functions_.size(); ++i) {
-      if (!functions_[i].table) continue;
-      out.U32(20 + functions_[i].table->size());
-      out.U32(0);
-      out.Word(kText + i * kFunctionBytes);
-      out.Word(kFunctionBytes);
-      out.Append(*functions_[i].table);
-    }
-    return std::move(out).Finish();
-  }
-
-  Target target_;
-  std::vector<Function> functions_;
-  Buffer bytes_;
-  Buffer tables_;
-  ElfFile file_ = ElfFile::Parse(bytes_).value();
-  CallFrames frames_{file_,
-                     0,
-                     {[this] { return CallFrames::DebugFrame{tables_}; },
-                      [this](ElfAddress address) -> std::optional<CallFrames::Function> {
-                        if (At(address.value).name.empty()) return std::nullopt;
-                        const ElfAddress start(address.value & -kFunctionBytes);
-                        return {{At(address.value).name, start}};
-                      },
-                      [this](ElfAddress address) { return At(address.value).go_stack_use; }}};
-  Unwinder unwinder_{RuleCache(6)};
-};
 
 Program WithTables(const Buffer& first, const Buffer& second = kLeaf) {
   return {kX86, {{"first", first}, {"second", second}, kRoot}};
@@ -204,6 +72,109 @@ TEST(Registers, AreRecoveredHoweverManyAndFarApart) {
   EXPECT_EQ(Program(kAarch64, {{"all", saves_all}, kRoot}).Unwind(words), "0 1 root");
 }
 
+TEST(Registers, ThatNoRuleRecoversEndTheStack) {
+  EXPECT_EQ(WithTables({DW_CFA_same_value, kRip}).Unwind({In(2)}), "0 no rule");
+  EXPECT_EQ(
+      WithTables({DW_CFA_val_expression, kRsp, 3, DW_OP_breg7, 8, DW_OP_deref}).Unwind({In(2)}),
+      "0 cut");
+  EXPECT_EQ(
+      WithTables({DW_CFA_val_expression, kRip, 3, DW_OP_breg7, 8, DW_OP_deref}).Unwind({In(2)}),
+      "0 cut");
+  // A function without a table may have changed any of them.
+  Program x86(kX86, {{"f"}, {"g", Buffer{DW_CFA_register, kRip, kRbx}}, kRoot});
+  EXPECT_EQ(x86.Unwind({0, In(1)}, {{kRbp, kStack}, {kRbx, In(2)}}), "0 1 no rule");
+  Program ppc64(kPpc64, {{"f", Buffer{DW_CFA_def_cfa_register, 40}}, kRoot});
+  EXPECT_EQ(ppc64.Unwind({kStack + 32}, {{kLinkSlot, In(1)}}), "0 no rule");
+}
+
+// On AArch64 a record does not show where its frame ends.
+TEST(Registers, LostStackPointerIsFoundOnlyByARecord) {
+  const auto unwind = [](uint8_t depth_of_link) {
+    const Buffer table = {DW_CFA_def_cfa_offset, 32,           DW_CFA_offset + kX29, 4,
+                          DW_CFA_offset + kX30,  depth_of_link};
+    return Program(kAarch64, {{"f"}, {"g", table}, kRoot})
+        .Unwind({kStack + 16, In(1), 0, In(2), In(2), 0}, {{kX29, kStack}, {kX30, In(0)}});
+  };
+  EXPECT_EQ(unwind(3), "0 1 2 root");
+  EXPECT_EQ(unwind(2), "0 1 no rule");
+}
+
+// gcc's table for a realigned frame outlasts the frame. Here %rbp is stored at %rbx, and the next
+// function returns by %rbp: to 2 if it was read from there, and to 3 if it was left alone.
+TEST(Registers, AreNotReadFromOutsideARealignedFrame) {
+  const Buffer by_offset = {DW_CFA_def_cfa_offset, 24, DW_CFA_expression, kRbp, 2, DW_OP_breg3, 0};
+  Buffer by_expression = by_offset;
+  by_expression.insert(by_expression.end(), {DW_CFA_def_cfa_expression, 2, DW_OP_breg7, 24});
+  const auto unwind = [](const Function& first, uint64_t place) {
+    return Program(kX86, {first, {"g", Buffer{DW_CFA_register, kRip, kRbp}}, kRoot, kRoot})
+        .Unwind({In(2), In(2), In(1), In(2)}, {{kRbx, place}, {kRbp, In(3)}});
+  };
+  EXPECT_EQ(unwind({"f", by_offset}, kStack - 8), "0 1 3 root");
+  EXPECT_EQ(unwind({"f", by_offset}, kStack), "0 1 2 root");
+  EXPECT_EQ(unwind({"f", by_offset}, kStack + 8), "0 1 2 root");
+  EXPECT_EQ(unwind({"f", by_offset}, kStack + 16), "0 1 3 root");
+  EXPECT_EQ(unwind({"f", by_expression}, kStack + 24), "0 1 2 root");
+  EXPECT_EQ(unwind({"f", by_offset, {}, /*is_signal_frame=*/true}, kStack + 24), "0 1 2 root");
+}
+
+TEST(Registers, OfS390xHaveASavedStackPointerOnlyInASignalFrame) {
+  const Buffer saves = {DW_CFA_offset + 14, 20, DW_CFA_offset + 15, 19};
+  for (const bool is_signal_frame : {false, true}) {
+    Program program(kS390x, {{"f", saves, {}, is_signal_frame}, kRoot});
+    EXPECT_EQ(program.Unwind({In(1), kStack + (1 << 20)}),
+              is_signal_frame ? "0 1 other stack" : "0 1 root");
+  }
+}
+
+TEST(Stacks, EndWhereASignalCameOnAnotherStack) {
+  const auto unwind = [](uint64_t interrupted, bool is_signal_frame = true) {
+    const Buffer context = {DW_CFA_def_cfa_offset, 16, DW_CFA_offset + kRsp, 2};
+    return Program(kX86, {{"f", context, {}, is_signal_frame}, kRoot}).Unwind({interrupted, In(1)});
+  };
+  EXPECT_EQ(unwind(kStack + 0x10000), "0 1 root");
+  EXPECT_EQ(unwind(kStack + 0x10001), "0 1 other stack");
+  EXPECT_EQ(unwind(kStack - 8), "0 1 other stack");
+  EXPECT_EQ(unwind(kStack), "0 broken");
+  EXPECT_EQ(unwind(kStack + 0x10001, /*is_signal_frame=*/false), "0 1 root");
+}
+
+TEST(Stacks, AskForMoreBytesOnlyIfTheyAreCut) {
+  // The unknown %rbx does not matter.
+  Program program = WithTables({DW_CFA_val_expression, kRbx, 3, DW_OP_breg7, 32, DW_OP_deref});
+  const Target target{&kX86_64Abi, std::endian::little};
+  EXPECT_EQ(program.Walk({In(2)}).bytes_needed, 0U);
+  EXPECT_EQ(program.Walk({In(1)}).bytes_needed, 16U);
+  EXPECT_EQ(program.unwinder().CheckChain(target, program, {}).bytes_needed, 0U);
+  EXPECT_EQ(program.Walk({In(1)}).end, End::kCut);
+  const Stack& without_registers = program.unwinder().Unwind(target, program, {}, {});
+  EXPECT_TRUE(without_registers.frames.empty());
+  EXPECT_EQ(without_registers.end, End::kNoRule);
+  EXPECT_EQ(without_registers.bytes_needed, 0U);
+}
+
+// .ARM.exidx says that all functions have pushed r4 and r14, which is sure only at calls.
+TEST(Stacks, OfArmBelieveTheIndexUnlessTheLinkRegisterContradictsIt) {
+  constexpr Slot kR14 = 14;
+  const auto unwind = [](std::string_view name, std::map<Slot, uint64_t> values) {
+    const auto add_index = [](OutputElf& elf) {
+      ByteWriter index(elf.format);
+      index.U32((kText - 0x2000) & INT32_MAX);
+      index.U32(0x80a8b0b0);
+      AddLoaded(elf, ".ARM.exidx", 0x2000, std::move(index).Finish(), PT_ARM_EXIDX);
+    };
+    return Program(kArm, {{name}, {"g"}, kRoot, kRoot}, 0, add_index)
+        .Unwind({0, In(1), 0, In(2)}, std::move(values));
+  };
+  EXPECT_EQ(unwind("f", {{kR14, In(1)}}), "0 1 2 root");
+  EXPECT_EQ(unwind("", {{kR14, In(1)}}), "0 1 2 root");
+  EXPECT_EQ(unwind("f", {{kR14, In(0)}}), "0 1 2 root");
+  EXPECT_EQ(unwind("f", {{kR14, In(3)}}), "0 3 root");
+  // The stack pointer is then in doubt.
+  EXPECT_EQ(unwind("f", {{kR14, In(1) + 4}}), "0 1 no rule");
+  EXPECT_EQ(unwind("", {{kR14, In(3)}}), "0 no rule");
+  EXPECT_EQ(unwind("f", {}), "0 no rule");
+}
+
 TEST(Stacks, MustMoveUpAndEnd) {
   const Buffer stays = {DW_CFA_def_cfa_offset, 0, DW_CFA_offset + kRip, 0};
   EXPECT_EQ(WithTables(stays).Unwind({In(2)}), "0 2 root");
@@ -219,6 +190,10 @@ TEST(Stacks, OfPpc64EndWithAReturnAddressOfZero) {
   const Buffer frame = {DW_CFA_def_cfa_offset, 32, DW_CFA_offset_extended_sf, 65, 0x7e};
   Program program(kPpc64, {{"leaf", kLeaf}, {"start", frame}});
   EXPECT_EQ(program.Unwind({kStack + 32, 0, 0, 0, 0, 0, 0}, {{kLinkSlot, In(1)}}), "0 1 root");
+  // A signal came after a jump to 0.
+  EXPECT_EQ(
+      Program(kPpc64, {{"f", frame, {}, /*is_signal_frame=*/true}}).Unwind({0, 0, 0, 0, 0, 0, 0}),
+      "0 broken");
 }
 
 TEST(Stacks, OfGoEndWhereItsRuntimeSwitchesThem) {
@@ -231,7 +206,10 @@ TEST(Stacks, OfGoEndWhereItsRuntimeSwitchesThem) {
   EXPECT_EQ(unwind("runtime.mcall", "g"), "0 other stack");
   EXPECT_EQ(Program(kX86, {{"runtime.sigtramp", Buffer{DW_CFA_undefined, kRip}}}).Unwind({}),
             "0 other stack");
-  EXPECT_EQ(Program(kX86, {{"f", {}, (1 << 30) + 8}}).Unwind({}), "0 no rule");
+  EXPECT_EQ(Program(kX86, {{"f", {}, kMaxStackBytes - 1}}).Unwind({}), "0 cut");
+  EXPECT_EQ(Program(kX86, {{"f", {}, kMaxStackBytes}}).Unwind({}), "0 broken");
+  EXPECT_EQ(Program(kX86, {{"f", {}, 1 << 30}}).Unwind({}), "0 broken");
+  EXPECT_EQ(Program(kX86, {{"f", {}, (1 << 30) + 1}}).Unwind({}), "0 no rule");
 
   const auto with_link = [](std::string_view second) {
     return Program(kAarch64, {{"f", {}, 0}, {second, {}, 16}, kRoot})
@@ -271,6 +249,47 @@ TEST(Stacks, WithoutTablesSayWhereCallersMayBeMissing) {
   EXPECT_EQ(linked.Unwind({0, In(2)}, {{kX29, kStack}}), "0 no rule");
 }
 
+TEST(Stacks, WithoutTablesDoubtOnlyWordsThatMayBeReturnAddresses) {
+  const Function with_prologue{.name = "f", .code = {0x55, 0x48, 0x89, 0xe5}};
+  // `words` lie under the record.
+  const auto unwind = [](const Function& first, std::vector<uint64_t> words,
+                         uint64_t top = kStack) {
+    const uint64_t record = top + 8 * words.size();
+    words.insert(words.end(), {In(1), In(1), In(2)});
+    return Program(kX86, {first, {"g", kLeaf}, kRoot}).Unwind(words, {{kRsp, top}, {kRbp, record}});
+  };
+  EXPECT_EQ(unwind({"f"}, {}), "0 1 2 root");
+  EXPECT_EQ(unwind({"f"}, {0, 0, In(1)}), "0 ? 1 2 root");
+  EXPECT_EQ(unwind(with_prologue, {0, In(1)}), "0 ? 1 2 root");
+  EXPECT_EQ(unwind(with_prologue, {0, 0, In(1)}), "0 1 2 root");
+  // A stack may be executable.
+  EXPECT_EQ(unwind({"f"}, {In(1)}, In(1) - 24), "0 1 2 root");
+  EXPECT_EQ(unwind({"f"}, {In(1)}, In(1) - 32), "0 ? 1 2 root");
+  EXPECT_EQ(Program(kX86, {{"f"}, kRoot}).Unwind({0, 0}, {{kRbp, kStack}}), "0 broken");
+  EXPECT_EQ(Program(kX86, {{"f"}, kRoot}).Unwind({In(1)}, {{kRbp, kStack - 8}}), "0 no rule");
+  // At a call, a prologue is proof.
+  Program calling(kX86, {{"leaf", kLeaf}, with_prologue, kRoot});
+  EXPECT_EQ(calling.Unwind({In(1), In(2), 0, In(2)}, {{kRbp, kStack + 16}}), "0 1 2 root");
+
+  // A back chain is always the function's own.
+  Program ppc64(kPpc64, {{"leaf", kLeaf}, {"f"}, kRoot});
+  EXPECT_EQ(ppc64.Unwind({kStack + 16, In(1), 0, 0, In(2)}, {{kLinkSlot, In(1)}}), "0 1 2 root");
+  EXPECT_EQ(ppc64.Unwind({kStack + 16, In(1), 0, 0, 0}, {{kLinkSlot, In(1)}}), "0 1 root");
+}
+
+TEST(Stacks, WithoutTablesReturnByTheLinkRegisterToCodeThatHasOne) {
+  const Buffer record = {DW_CFA_def_cfa,       kX29, 16, DW_CFA_offset + kX29, 2,
+                         DW_CFA_offset + kX30, 1};
+  Buffer unusual = record;
+  unusual.insert(unusual.end(), {DW_CFA_undefined, 19});
+  for (const Buffer& table : {record, unusual}) {
+    Program program(kAarch64, {{"f"}, {"g", table}, kRoot});
+    EXPECT_EQ(program.Unwind({0, In(2)}, {{kX29, kStack}, {kX30, In(1)}}), "0 1 2 root");
+    EXPECT_EQ(program.Unwind({}, {{kX29, 0}, {kX30, In(2)}}), "0 2 root");
+    EXPECT_EQ(program.Unwind({}, {{kX29, kStack}, {kX30, In(2)}}), "0 cut");
+  }
+}
+
 TEST(Chains, EndAsTheirLastFunctionShows) {
   const Buffer uses_rbp = {DW_CFA_def_cfa_offset, 16, DW_CFA_offset + kRbp, 2};
   Program x86(kX86,
@@ -290,8 +309,12 @@ TEST(Chains, EndAsTheirLastFunctionShows) {
   EXPECT_EQ(x86.Check({In(0), In(3), In(4)}), "0 3 4 root");
   EXPECT_EQ(x86.Check({In(0), In(4), In(0)}), "0 4 0 cut");
   EXPECT_EQ(x86.Check({In(0), kStack}), "0 broken");
+  EXPECT_EQ(x86.Check({In(6), In(1)}), "6 1 cut");
   for (uint64_t number = 0; number < 6; ++number)
     EXPECT_EQ(x86.IsOutermost(In(number)), number >= 3) << number;
+
+  EXPECT_EQ(WithTables(kRecord).Check({In(0), In(1)}), "0 1 no rule");
+  EXPECT_EQ(WithTables(kRecord).Check({In(0), In(1), In(2)}), "0 1 ? 2 root");
 
   Program ppc64(kPpc64, {{"f"}, {"start_thread"}, kRoot});
   EXPECT_EQ(ppc64.Check({In(0), In(0)}), "0 0 no rule");
@@ -300,4 +323,4 @@ TEST(Chains, EndAsTheirLastFunctionShows) {
 }
 
 }  // namespace
-}  // namespace sanesym::unwind
+}  // namespace sanesym::unwind::test
