@@ -104,6 +104,10 @@ Buffer ProgramWithRoot() {
       .program_headers = {{PT_LOAD, PF_R | PF_X, kCode, kCode, kCode, kCodeBytes, kCodeBytes, 4}}};
   const uint32_t text =
       elf.Add({".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, kCode, kCode, code});
+  elf.Add({.name = ".note.gnu.build-id",
+           .type = SHT_NOTE,
+           .contents = EncodeNote(elf.format, "GNU", NT_GNU_BUILD_ID, Buffer(20, 7)),
+           .alignment = 4});
   SymbolTableWriter symbols(elf.format);
   symbols.Add({.name = "runtime.goexit", .value = kCode, .size = 8, .section = text});
   elf.AddSymtab(std::move(symbols));
@@ -129,7 +133,8 @@ Buffer RecordingOfReturns(const std::string& path, const std::vector<uint64_t>& 
   return std::move(writer).Finish();
 }
 
-TEST(Stacks, AreNotUnwoundByAProgramThatWasOverwritten) {
+// Of four samples, the last two come after the program was overwritten.
+StackEnds EndsAroundAChange(bool is_restored) {
   const std::string path = testing::TempDir() + "/program" + std::to_string(getpid());
   const Buffer program = ProgramWithRoot();
   std::ofstream(path) << AsText(program);
@@ -141,19 +146,28 @@ TEST(Stacks, AreNotUnwoundByAProgramThatWasOverwritten) {
 
   int passes = 0;
   const Source source = [&](uint64_t offset) -> Result<Bytes> {
-    if (offset == change_at && ++passes == 2)
+    if (offset == change_at && ++passes == 2) {
       std::fstream(path, std::ios::in | std::ios::out) << "no longer a program";
+      std::filesystem::remove(path);
+      if (is_restored) std::ofstream(path) << AsText(program);
+    }
     const Bytes rest = SourceOf(recording)(offset).value();
     return rest.first(std::min<size_t>(rest.size(), 1));
   };
   const Symbolizer symbolizer({.debuginfod_cache = "", .build_id_cache = ""});
   const Result<Profile> profile = Profile::Read({source}, symbolizer, {.stacks = true});
   std::filesystem::remove(path);
-  ASSERT_TRUE(profile);
-  const StackEnds& ends = profile->stack_ends();
-  EXPECT_EQ(ends.stacks, 4U);
-  EXPECT_EQ(ends.truncated[std::to_underlying(Truncation::kUnknownFile)], 2U);
-  EXPECT_EQ(std::reduce(ends.truncated.begin(), ends.truncated.end()), 2U);
+  return profile.value().stack_ends();
+}
+
+TEST(Stacks, AreUnwoundByAnOverwrittenProgramOnlyIfItsBuildIsFoundAgain) {
+  for (const bool is_restored : {false, true}) {
+    const StackEnds ends = EndsAroundAChange(is_restored);
+    const uint64_t lost = is_restored ? 0 : 2;
+    EXPECT_EQ(ends.stacks, 4U);
+    EXPECT_EQ(ends.truncated[std::to_underlying(Truncation::kUnknownFile)], lost);
+    EXPECT_EQ(std::reduce(ends.truncated.begin(), ends.truncated.end()), lost);
+  }
 }
 
 }  // namespace

@@ -118,11 +118,12 @@ TEST(Registers, AreNotReadFromOutsideARealignedFrame) {
 }
 
 TEST(Registers, OfS390xHaveASavedStackPointerOnlyInASignalFrame) {
-  const Buffer saves = {DW_CFA_offset + 14, 20, DW_CFA_offset + 15, 19};
+  const Buffer saves = {DW_CFA_def_cfa_offset, 176, 1, DW_CFA_offset + 14, 22,
+                        DW_CFA_offset + 15,    21};
+  const std::vector<uint64_t> words = {In(1), kStack + (1 << 20), In(2), 0};
   for (const bool is_signal_frame : {false, true}) {
-    Program program(kS390x, {{"f", saves, {}, is_signal_frame}, kRoot});
-    EXPECT_EQ(program.Unwind({In(1), kStack + (1 << 20)}),
-              is_signal_frame ? "0 1 other stack" : "0 1 root");
+    Program program(kS390x, {{"f", saves, {}, is_signal_frame}, {"g", saves}, kRoot});
+    EXPECT_EQ(program.Unwind(words), is_signal_frame ? "0 1 other stack" : "0 1 2 root");
   }
 }
 
