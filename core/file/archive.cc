@@ -193,6 +193,8 @@ std::optional<MemberPath> MemberPath::Parse(std::string_view path) {
 }
 
 bool IsZip(Bytes file) {
+  // Its last member may be a zip.
+  if (IsAr(file)) return false;
   // A launcher may come before the members, and a comment after the directory's closing record.
   constexpr size_t kClosingBytes = 22;
   return AsText(file).starts_with("PK\3\4") ||
