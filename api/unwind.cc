@@ -12,7 +12,7 @@
 #include "core/space/process_code.h"
 
 // The linker's name for the header of the file that this code is in.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier, readability-identifier-naming)
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
 
 namespace sanesym::api {

@@ -15,7 +15,7 @@
 #include "core/jit/dump_writer.h"
 
 // The linker points this at the agent's own ELF header, whose machine is the JVM's.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier)
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
 
 namespace sanesym::jvmti {

@@ -29,7 +29,7 @@ std::array<char, 1 << 20> own_zeros;
 
 // While this is set, every second write is interrupted, and the others take only a few bytes.
 bool interrupts_writes = false;
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier): the linker's --wrap chooses these names.
 ssize_t __real_write(int file, const void* bytes, size_t size);
 ssize_t __wrap_write(int file, const void* bytes, size_t size) {
   static size_t calls = 0;
@@ -38,7 +38,7 @@ ssize_t __wrap_write(int file, const void* bytes, size_t size) {
   errno = EINTR;
   return -1;
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 }
 
 namespace sanesym::props {
