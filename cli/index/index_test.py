@@ -345,6 +345,21 @@ class Cache(IndexTest):
             address = compile_c(f"-g {FIXED_ID} {flags}", source)["main"][0]
             self.assert_passed_over(words, "a", address)
 
+    def test_passed_over_if_one_line_of_a_large_file_has_moved(self):
+        lines = [1 + 2 * (n % 2) for n in range(300_000)]
+
+        def build():
+            code = "\n".join(f".loc 1 {line}; nop" for line in lines)
+            body = f'.file 1 "a.c"; .type f,@function; f: {code}; .size f,.-f'
+            return assemble(body, FIXED_ID) + 30_000
+
+        address = build()
+        output("index", "a")
+        lines[30_000] = 2
+        build()
+        self.assertEqual(lookup("a", address)["frames"][0]["line"], 2)
+        self.assert_passed_over(r"\.debug_line", "a", address)
+
     def test_passed_over_once_a_debug_file_appears(self):
         address = compile_c(f"-g {FIXED_ID}")["busy"][0]
         sh("objcopy --only-keep-debug a away && strip a")

@@ -26,21 +26,31 @@ class Digest {
     return Add({bytes.size(), bytes.empty() ? 0 : libdeflate_crc32(0, bytes.data(), bytes.size())});
   }
 
-  // Reading all of a large section would cost more than the index saves.
-  Digest& AddSamples(Bytes bytes) {
-    constexpr size_t kWhole = 256 << 10;
-    constexpr size_t kSample = 4 << 10;
-    constexpr size_t kSteps = 7;
-    if (bytes.size() <= kWhole) return Add(bytes);
-    for (size_t step = 0; step <= kSteps; ++step)
-      Add(bytes.subspan((bytes.size() - kSample) * step / kSteps, kSample));
-    return Add({bytes.size()});
-  }
-
   [[nodiscard]] uint64_t value() const { return value_; }
 
  private:
   uint64_t value_ = 0;
+};
+
+// Sections and names can share their bytes, so that reading each would take quadratic time.
+class Allowance {
+ public:
+  explicit Allowance(const ElfFile& file) : left_(kReadsPerByte * file.bytes().size()) {}
+
+  // The part, or nothing if that is more than is left.
+  Bytes Take(Bytes part) {
+    is_exceeded_ |= part.size() > left_;
+    if (is_exceeded_) return {};
+    left_ -= part.size();
+    return part;
+  }
+  [[nodiscard]] bool is_exceeded() const { return is_exceeded_; }
+
+ private:
+  static constexpr uint64_t kReadsPerByte = 8;
+
+  uint64_t left_;
+  bool is_exceeded_ = false;
 };
 
 uint64_t DigestOfLayout(const ElfFile& file) {
@@ -59,27 +69,26 @@ uint64_t DigestOfLayout(const ElfFile& file) {
   return digest.value();
 }
 
-uint64_t DigestOfContents(const ElfFile& file) {
+uint64_t DigestOfContents(const ElfFile& file, Allowance& allowance) {
   Digest digest;
   for (const ElfSection& section : file.sections()) {
-    if (section.allocated()) digest.AddSamples(section.contents);
+    if (section.allocated()) digest.Add(allowance.Take(section.contents));
   }
-  if (file.sections().empty()) digest.AddSamples(file.bytes());
+  if (file.sections().empty()) digest.Add(file.bytes());
   return digest.value();
 }
 
 // `strip --strip-debug` and `objcopy` drop some symbols that name no bytes, and reorder the rest.
-uint64_t DigestOfSymbols(const SymbolTable& table) {
-  constexpr size_t kMaxNameBytes = 4096;
+uint64_t DigestOfSymbols(const SymbolTable& table, Allowance& allowance) {
   const std::string_view names = AsText(table.strings);
   uint64_t sum = 0;
   ForEachRecord<Elf64_Sym>(*table.file, table.entries, [&](const Elf64_Sym& symbol) {
     const int type = ELF64_ST_TYPE(symbol.st_info);
     if (symbol.st_shndx == SHN_UNDEF || type == STT_FILE || type == STT_SECTION) return;
-    const std::string_view name =
-        names.substr(std::min<size_t>(symbol.st_name, names.size()), kMaxNameBytes);
+    if (allowance.is_exceeded()) return;
+    const std::string_view name = names.substr(std::min<size_t>(symbol.st_name, names.size()));
     sum += Digest()
-               .Add(AsBytes(name.substr(0, name.find('\0'))))
+               .Add(allowance.Take(AsBytes(name.substr(0, name.find('\0')))))
                .Add({symbol.st_value, symbol.st_size, symbol.st_info})
                .value();
   });
@@ -89,18 +98,24 @@ uint64_t DigestOfSymbols(const SymbolTable& table) {
 }  // namespace
 
 std::vector<Source> SourcesOf(const ElfFile& file, bool is_debug_file) {
+  Allowance allowance(file);
   std::vector<Source> sources;
   if (!is_debug_file)
-    sources = {{"layout", DigestOfLayout(file)}, {"contents", DigestOfContents(file)}};
+    sources = {{"layout", DigestOfLayout(file)}, {"contents", DigestOfContents(file, allowance)}};
   Damage reported_elsewhere;
   if (const std::optional<SymbolTable> table = FindSymtab(file, reported_elsewhere))
-    sources.push_back({kSymbolsSource, DigestOfSymbols(*table)});
+    sources.push_back({kSymbolsSource, DigestOfSymbols(*table, allowance)});
   for (const ElfSection& section : file.sections()) {
     if (!section.allocated() && !section.contents.empty() &&
         (section.name.starts_with(".debug_") || section.name.starts_with(".zdebug_") ||
          section.name == ".gnu_debugdata")) {
-      sources.push_back({section.name, Digest().AddSamples(section.contents).value()});
+      sources.push_back({section.name, Digest().Add(allowance.Take(section.contents)).value()});
     }
+  }
+  if (allowance.is_exceeded()) {
+    // Then any change to the file counts as a change to each part.
+    const uint64_t whole = Digest().Add(file.bytes()).value();
+    for (Source& source : sources) source.digest = whole;
   }
   return sources;
 }

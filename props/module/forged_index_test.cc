@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <map>
 
 #include "core/saved/cache.h"
@@ -277,24 +278,25 @@ TEST_F(CachedIndex, LiesWhereTheEnvironmentSays) {
   EXPECT_EQ(path("", nullptr), "");
 }
 
+std::map<std::string, uint64_t> DigestsOf(const Sketch& sketch) {
+  const Buffer bytes = sketch.Write();
+  std::map<std::string, uint64_t> digests;
+  for (const Source& source : SourcesOf(ElfFile::Parse(bytes).value(), /*is_debug_file=*/false))
+    digests.emplace(source.name, source.digest);
+  return digests;
+}
+
 TEST(IndexSources, NoticeEachChangeThatCanAlterAnAnswer) {
-  constexpr size_t kWhole = 256 << 10;
+  constexpr size_t kLarge = 1 << 20;
   Sketch original = Sketch::Program({Function("f"), Function("g", 0x10)});
-  original.elf.Add({.name = ".debug_info", .contents = Buffer(kWhole)});
-  original.elf.Add({.name = ".debug_str", .contents = Buffer(kWhole + 1)});
-  const auto sources_of = [](const Sketch& sketch) {
-    const Buffer bytes = sketch.Write();
-    std::map<std::string, uint64_t> sources;
-    for (const Source& source : SourcesOf(ElfFile::Parse(bytes).value(), /*is_debug_file=*/false))
-      sources.emplace(source.name, source.digest);
-    return sources;
-  };
-  const auto seen = sources_of(original);
+  original.elf.Add({.name = ".rodata", .flags = SHF_ALLOC, .contents = Buffer(kLarge)});
+  original.elf.Add({.name = ".debug_str", .contents = Buffer(kLarge)});
+  const auto seen = DigestsOf(original);
   const auto changed_by = [&](const std::function<void(Sketch&)>& edit) {
     Sketch sketch = original;
     edit(sketch);
     std::string names;
-    for (const auto& [name, digest] : sources_of(sketch))
+    for (const auto& [name, digest] : DigestsOf(sketch))
       names += seen.contains(name) && seen.at(name) == digest ? "" : name;
     return names;
   };
@@ -315,11 +317,41 @@ TEST(IndexSources, NoticeEachChangeThatCanAlterAnAnswer) {
   }
   EXPECT_EQ(changed_by([](Sketch& s) { s.AddText(".debug_gdb_scripts", "x", SHF_ALLOC); }),
             "contentslayout");
-  EXPECT_EQ(changed_by([](Sketch& s) { s.elf.sections[2].contents[5000] = 1; }), ".debug_info");
-  for (const size_t sampled : {size_t{0}, kWhole})
-    EXPECT_EQ(changed_by([&](Sketch& s) { s.elf.sections[3].contents[sampled] = 1; }),
-              ".debug_str");
+  for (const size_t at : {size_t{0}, kLarge / 10, kLarge / 2, kLarge - 1}) {
+    EXPECT_EQ(changed_by([&](Sketch& s) { s.elf.sections[2].contents[at] = 1; }), "contents");
+    EXPECT_EQ(changed_by([&](Sketch& s) { s.elf.sections[3].contents[at] = 1; }), ".debug_str");
+  }
   EXPECT_EQ(changed_by([](Sketch& s) { ++s.elf.sections[3].zeros; }), ".debug_str");
+}
+
+TEST(IndexSources, NoticeAChangeAtTheEndOfALongName) {
+  const std::string one = std::string(10'000, 'x') + "1";
+  const std::string other = std::string(10'000, 'x') + "2";
+  EXPECT_NE(DigestsOf(Sketch::Program({Function(one)})),
+            DigestsOf(Sketch::Program({Function(other)})));
+}
+
+TEST(IndexSources, AreTheWholeFileIfItsPartsShareTooManyBytes) {
+  Sketch sketch = Sketch::Program({});
+  sketch.elf.Add({.name = ".debug_str", .contents = Buffer(100'000)});
+  for (int i = 0; i < 20; ++i) sketch.AddText(".debug_line", "x");
+  sketch.AddText(".comment", "one");
+  Buffer bytes = sketch.Write();
+  Elf64_Ehdr header;
+  std::memcpy(&header, bytes.data(), sizeof(header));
+  const auto section_header = [&](size_t index) {
+    return &bytes[header.e_shoff + index * sizeof(Elf64_Shdr)];
+  };
+  const auto notices_the_comment = [&] {
+    Buffer edited = bytes;
+    edited[AsText(bytes).find("one")] = 'O';
+    return SourcesOf(ElfFile::Parse(bytes).value(), /*is_debug_file=*/true) !=
+           SourcesOf(ElfFile::Parse(edited).value(), /*is_debug_file=*/true);
+  };
+  EXPECT_FALSE(notices_the_comment());
+  for (size_t i = 3; i < 23; ++i)
+    std::memcpy(section_header(i), section_header(2), sizeof(Elf64_Shdr));
+  EXPECT_TRUE(notices_the_comment());
 }
 
 }  // namespace
