@@ -1,9 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
 #include "core/base/limits.h"
+#include "core/base/work_budget.h"
 
 namespace sanesym::dwarf {
 
@@ -12,17 +12,15 @@ namespace sanesym::dwarf {
 class Budget {
  public:
   explicit Budget(uint64_t input_bytes, const Budget* reserve = nullptr)
-      : left_(static_cast<int64_t>(input_bytes * kMaxDwarfWorkPerByte)), reserve_(reserve) {}
+      : share_(static_cast<int64_t>(input_bytes * kMaxDwarfWorkPerByte)), reserve_(reserve) {}
 
   // False once more has been asked for than there was.
   bool Spend(uint64_t bytes) const {
-    const auto cost = static_cast<int64_t>(bytes);
-    if (left_.fetch_sub(cost, std::memory_order_relaxed) >= cost) return true;
-    return reserve_ != nullptr && reserve_->Spend(bytes);
+    return share_.Spend(bytes) || (reserve_ != nullptr && reserve_->Spend(bytes));
   }
 
  private:
-  mutable std::atomic<int64_t> left_;
+  mutable WorkBudget share_;
   const Budget* reserve_;
 };
 

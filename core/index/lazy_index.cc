@@ -10,7 +10,7 @@
 namespace sanesym {
 namespace {
 
-// In the units of WorkBudget, as measured on large programs.
+// In units of what the whole sweep spends on one symbol, as measured on large programs.
 constexpr uint64_t kUsualCostOfAQuestion = 80;
 
 }  // namespace

@@ -9,7 +9,8 @@
 namespace sanesym {
 namespace {
 
-// Costs in the units of WorkBudget. Reading or sanitizing a symbol costs one.
+// Costs to the budget. Its unit is what the whole sweep spends on one symbol, so reading or
+// sanitizing a symbol costs one.
 constexpr uint64_t kCostOfASweep = 32;
 // Looking at a bucket, or at the address of a stub.
 constexpr uint64_t kGlancesPerUnit = 16;

@@ -7,7 +7,6 @@
 // found from values and sizes alone, since reading a name often costs a page fault.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -15,30 +14,13 @@
 #include "core/base/lazy.h"
 #include "core/base/result.h"
 #include "core/base/symbol_store.h"
+#include "core/base/work_budget.h"
 #include "core/index/symbol_index.h"
 #include "core/sanitize/sanitize.h"
 
 namespace sanesym {
 
 class AddressBuckets;
-
-// Work that threads may still do. The unit is what the whole sweep spends on one symbol.
-class WorkBudget {
- public:
-  explicit WorkBudget(int64_t units) : left_(units) {}
-
-  [[nodiscard]] bool Allows(uint64_t units) const {
-    return left_.load(std::memory_order_relaxed) >= static_cast<int64_t>(units);
-  }
-  // False if that was more than was left.
-  bool Spend(uint64_t units) {
-    const auto amount = static_cast<int64_t>(units);
-    return left_.fetch_sub(amount, std::memory_order_relaxed) >= amount;
-  }
-
- private:
-  std::atomic<int64_t> left_;
-};
 
 struct NeighbourhoodInputs {
   const SymbolStore& store;

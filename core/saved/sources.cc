@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "core/base/work_budget.h"
 #include "core/elf/records.h"
 #include "core/elf/symbol_table.h"
 
@@ -32,27 +33,6 @@ class Digest {
   uint64_t value_ = 0;
 };
 
-// Sections and names can share their bytes, so that reading each would take quadratic time.
-class Allowance {
- public:
-  explicit Allowance(const ElfFile& file) : left_(kReadsPerByte * file.bytes().size()) {}
-
-  // The part, or nothing if that is more than is left.
-  Bytes Take(Bytes part) {
-    is_exceeded_ |= part.size() > left_;
-    if (is_exceeded_) return {};
-    left_ -= part.size();
-    return part;
-  }
-  [[nodiscard]] bool is_exceeded() const { return is_exceeded_; }
-
- private:
-  static constexpr uint64_t kReadsPerByte = 8;
-
-  uint64_t left_;
-  bool is_exceeded_ = false;
-};
-
 uint64_t DigestOfLayout(const ElfFile& file) {
   Digest digest;
   digest.Add({file.is_64_bit(), file.order() == std::endian::big, file.type(), file.machine(),
@@ -69,28 +49,27 @@ uint64_t DigestOfLayout(const ElfFile& file) {
   return digest.value();
 }
 
-uint64_t DigestOfContents(const ElfFile& file, Allowance& allowance) {
+uint64_t DigestOfContents(const ElfFile& file, WorkBudget& budget) {
   Digest digest;
   for (const ElfSection& section : file.sections()) {
-    if (section.allocated()) digest.Add(allowance.Take(section.contents));
+    if (section.allocated() && budget.Spend(section.contents.size())) digest.Add(section.contents);
   }
   if (file.sections().empty()) digest.Add(file.bytes());
   return digest.value();
 }
 
 // `strip --strip-debug` and `objcopy` drop some symbols that name no bytes, and reorder the rest.
-uint64_t DigestOfSymbols(const SymbolTable& table, Allowance& allowance) {
+uint64_t DigestOfSymbols(const SymbolTable& table, WorkBudget& budget) {
   const std::string_view names = AsText(table.strings);
   uint64_t sum = 0;
   ForEachRecord<Elf64_Sym>(*table.file, table.entries, [&](const Elf64_Sym& symbol) {
     const int type = ELF64_ST_TYPE(symbol.st_info);
     if (symbol.st_shndx == SHN_UNDEF || type == STT_FILE || type == STT_SECTION) return;
-    if (allowance.is_exceeded()) return;
-    const std::string_view name = names.substr(std::min<size_t>(symbol.st_name, names.size()));
-    sum += Digest()
-               .Add(allowance.Take(AsBytes(name.substr(0, name.find('\0')))))
-               .Add({symbol.st_value, symbol.st_size, symbol.st_info})
-               .value();
+    if (budget.IsOverspent()) return;
+    const std::string_view rest = names.substr(std::min<size_t>(symbol.st_name, names.size()));
+    const Bytes name = AsBytes(rest.substr(0, rest.find('\0')));
+    if (budget.Spend(name.size()))
+      sum += Digest().Add(name).Add({symbol.st_value, symbol.st_size, symbol.st_info}).value();
   });
   return sum;
 }
@@ -98,22 +77,25 @@ uint64_t DigestOfSymbols(const SymbolTable& table, Allowance& allowance) {
 }  // namespace
 
 std::vector<Source> SourcesOf(const ElfFile& file, bool is_debug_file) {
-  Allowance allowance(file);
+  // Sections and names can share their bytes, so that reading each would take quadratic time.
+  constexpr int64_t kReadsPerByte = 8;
+  WorkBudget budget(kReadsPerByte * std::ssize(file.bytes()));
   std::vector<Source> sources;
   if (!is_debug_file)
-    sources = {{"layout", DigestOfLayout(file)}, {"contents", DigestOfContents(file, allowance)}};
+    sources = {{"layout", DigestOfLayout(file)}, {"contents", DigestOfContents(file, budget)}};
   Damage reported_elsewhere;
   if (const std::optional<SymbolTable> table = FindSymtab(file, reported_elsewhere))
-    sources.push_back({kSymbolsSource, DigestOfSymbols(*table, allowance)});
+    sources.push_back({kSymbolsSource, DigestOfSymbols(*table, budget)});
   for (const ElfSection& section : file.sections()) {
     if (!section.allocated() && !section.contents.empty() &&
         (section.name.starts_with(".debug_") || section.name.starts_with(".zdebug_") ||
          section.name == ".gnu_debugdata")) {
-      sources.push_back({section.name, Digest().Add(allowance.Take(section.contents)).value()});
+      const Bytes contents = budget.Spend(section.contents.size()) ? section.contents : Bytes();
+      sources.push_back({section.name, Digest().Add(contents).value()});
     }
   }
-  if (allowance.is_exceeded()) {
-    // Then any change to the file counts as a change to each part.
+  if (budget.IsOverspent()) {
+    // Some parts went unread, so any change to the file must count as a change to each part.
     const uint64_t whole = Digest().Add(file.bytes()).value();
     for (Source& source : sources) source.digest = whole;
   }
