@@ -11,11 +11,28 @@ cc_library(
     ),
     hdrs = glob(
         ["*.h"],
-        exclude = ["plain_text.h"],
+        exclude = [
+            "bytes.h",
+            "checked.h",
+            "plain_text.h",
+        ],
     ),
     linkopts = ["-pthread"],
     visibility = ["//:__subpackages__"],
-    deps = ["//third_party:fmt"],
+    deps = [
+        ":bytes",
+        "//third_party:fmt",
+    ],
+)
+
+# Only headers, so that the JVM agent links no object that was built with a sanitizer.
+cc_library(
+    name = "bytes",
+    hdrs = [
+        "bytes.h",
+        "checked.h",
+    ],
+    visibility = ["//:__subpackages__"],
 )
 
 cc_library(

@@ -9,7 +9,7 @@ cc_library(
         "dump_writer.h",
         "source_line.h",
     ],
-    deps = ["//core/base"],
+    deps = ["//core/base:bytes"],
 )
 
 cc_library(

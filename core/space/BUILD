@@ -80,7 +80,11 @@ cc_test(
         "space_test.cc",
     ],
     copts = ["-O0"],
-    linkopts = ["-Wl,--build-id=md5"],
+    linkopts = [
+        "-Wl,--build-id=md5",
+        # It copies itself, and copies with DWARF 5 inside are not shared.
+        "-Wl,--strip-debug",
+    ],
     deps = [
         ":space",
         "//core/elf",

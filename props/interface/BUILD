@@ -48,6 +48,11 @@ cc_test(
         "sources_test.cc",
         "stacks_test.cc",
     ],
+    # UBSan needs a pipe to check an object's type, and without one reports a fault.
+    args = select({
+        "//:sanitized": ["--gtest_filter=-*ALackOfDescriptors*"],
+        "//conditions:default": [],
+    }),
     copts = UNOPTIMISED,
     deps = [
         ":tour",
